@@ -1,0 +1,29 @@
+"""Remove noise from images with K-SVD, and learn sparse dictionaries for any signals."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import denoise, estimate_noise
+    from .sparse.api import learn_dictionary, sparse_code
+
+__version__ = "0.1.0"
+__all__ = ["denoise", "estimate_noise", "learn_dictionary", "sparse_code"]
+
+# Imported on first use, so that `--help` does not wait for numba.
+_HOMES = {
+    "denoise": ".api",
+    "estimate_noise": ".api",
+    "learn_dictionary": ".sparse.api",
+    "sparse_code": ".sparse.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

@@ -1,0 +1,1 @@
+"""What the kernels run on: compilation, vector instructions and threads."""

@@ -1,0 +1,1 @@
+"""Planes of white noise in, clean planes out: sparse coding of patches, then non-local refinement."""
