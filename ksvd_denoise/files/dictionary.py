@@ -1,0 +1,129 @@
+"""Dictionaries as `.npz` files. docs/judging.md gives the format."""
+
+import io
+import math
+import zipfile
+import zlib
+from os import PathLike
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..checks import OptionError
+from ..dictionary import Dictionary
+from ..presets import Settings
+
+FORMAT_VERSION = 1
+MAX_BYTES = 1 << 28  # of the file, and of each array once unpacked
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    TokenError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    ValueError,
+)
+
+
+class DictionaryError(Exception):
+    """A file is not a dictionary that can be used. The text gives the cause, without the file's name."""
+
+
+def encode_dictionary(dictionary: Dictionary) -> bytes:
+    """The file's bytes, which depend on the dictionary alone."""
+    arrays = {
+        "format_version": np.array(FORMAT_VERSION, "<i8"),
+        "atoms": np.ascontiguousarray(dictionary.atoms, "<f4"),
+        "usage": np.ascontiguousarray(dictionary.usage, "<i8"),
+        "errors": _table(dictionary.errors),
+        "atoms_per_patch": _table(dictionary.atoms_per_patch),
+    }
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def load_dictionary(path: str | PathLike[str]) -> Dictionary:
+    """Raises OSError if the file cannot be read, and DictionaryError if it holds no usable dictionary."""
+    with Path(path).open("rb") as file:
+        return decode_dictionary(file.read(MAX_BYTES + 1))
+
+
+def decode_dictionary(data: bytes) -> Dictionary:
+    if not data.startswith(b"PK"):
+        raise DictionaryError("not a dictionary: not an .npz file")
+    _check_size(len(data))
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_version(int(_array(archive, "format_version", "iu", ndim=0)))
+            dictionary = Dictionary(
+                _array(archive, "atoms", "f", ndim=3).astype(np.float32, order="C"),
+                _array(archive, "usage", "iu", ndim=2).astype(np.int64),
+                _histories(_array(archive, "errors", "f", ndim=2)),
+                _histories(_array(archive, "atoms_per_patch", "f", ndim=2)),
+            )
+    except _DAMAGE as error:
+        raise DictionaryError(f"a damaged dictionary: {error}") from error
+    _check_atoms(dictionary)
+    return dictionary
+
+
+def _table(histories: tuple[tuple[float, ...], ...]) -> np.ndarray:
+    """One row a plane. Planes may stop learning at different iterations, so short rows end in NaN."""
+    table = np.full((len(histories), max(map(len, histories), default=0)), np.nan, "<f8")
+    for row, history in zip(table, histories, strict=True):
+        row[: len(history)] = history
+    return table
+
+
+def _histories(table: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    return tuple(tuple(row[np.isfinite(row)].tolist()) for row in table)
+
+
+def _array(archive: zipfile.ZipFile, name: str, kinds: str, ndim: int) -> np.ndarray:
+    """Read one array, once its header has shown it to be of the right kind and of a bearable size."""
+    if f"{name}.npy" not in archive.namelist():
+        raise DictionaryError(f"not a dictionary: it has no array named {name}")
+    with archive.open(f"{name}.npy") as member:
+        npy.read_magic(member)
+        shape, _, dtype = npy.read_array_header_1_0(member)
+        if dtype.kind not in kinds or len(shape) != ndim:
+            raise DictionaryError(f"not a dictionary: {name} is {dtype} of shape {shape}")
+        _check_size(math.prod(max(side, 1) for side in shape) * dtype.itemsize)
+        member.seek(0)
+        return npy.read_array(member, allow_pickle=False)
+
+
+def _check_size(n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise DictionaryError(f"too large for a dictionary: the limit is {MAX_BYTES >> 20} MiB")
+
+
+def _check_version(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise DictionaryError(
+            f"a dictionary of format version {version}, which needs a newer ksvd-denoise "
+            f"(this one reads version {FORMAT_VERSION})"
+        )
+    if version < 1:
+        raise DictionaryError(f"a damaged dictionary: there is no format version {version}")
+
+
+def _check_atoms(dictionary: Dictionary) -> None:
+    n_planes, n_atoms, length = dictionary.atoms.shape
+    if n_planes == 0 or dictionary.patch_size**2 != length:
+        raise DictionaryError(
+            f"not a dictionary of square patches: atoms has the shape {dictionary.atoms.shape}"
+        )
+    try:
+        Settings(patch_size=dictionary.patch_size, atoms=n_atoms)
+    except OptionError as error:
+        raise DictionaryError(f"a dictionary that cannot be used: {error}") from error
+    if dictionary.usage.shape != (n_planes, n_atoms):
+        raise DictionaryError("a damaged dictionary: usage does not have one count for each atom")
+    if not np.allclose(np.linalg.norm(dictionary.atoms.clip(-2, 2), axis=2), 1, atol=1e-3):
+        raise DictionaryError("a damaged dictionary: its atoms are not all finite and of unit norm")

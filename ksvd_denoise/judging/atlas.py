@@ -1,0 +1,35 @@
+"""A picture of a dictionary's atoms."""
+
+import math
+
+import numpy as np
+
+from ..dictionary import Dictionary
+
+ATOM_SIDE = 32  # about as many pixels as an atom is enlarged to
+GAP = 2
+PAPER = 255
+
+
+def draw_atlas(dictionary: Dictionary) -> np.ndarray:
+    """A grey uint8 picture: a sheet of atoms for each plane, with the most used first in reading order."""
+    zoom = max(1, ATOM_SIDE // dictionary.patch_size)
+    sheets = [draw_sheet(dictionary, plane, zoom, GAP) for plane in range(len(dictionary.atoms))]
+    return _tile(np.stack(sheets), columns=min(len(sheets), 3), gap=ATOM_SIDE // 2)
+
+
+def draw_sheet(dictionary: Dictionary, plane: int, zoom: int, gap: int) -> np.ndarray:
+    """One plane's atoms, each at full contrast about mid grey."""
+    atoms = dictionary.atoms[plane][np.argsort(-dictionary.usage[plane], kind="stable")]
+    reach = np.abs(atoms).max(axis=1, keepdims=True).clip(min=np.finfo(np.float32).tiny)
+    side = dictionary.patch_size
+    cells = np.rint(127.5 + 127.5 * atoms / reach).astype(np.uint8).reshape(-1, side, side)
+    return _tile(cells.repeat(zoom, axis=1).repeat(zoom, axis=2), math.ceil(math.sqrt(len(cells))), gap)
+
+
+def _tile(cells: np.ndarray, columns: int, gap: int) -> np.ndarray:
+    rows = math.ceil(len(cells) / columns)
+    padded = np.pad(cells, ((0, rows * columns - len(cells)), (0, gap), (0, gap)), constant_values=PAPER)
+    _, height, width = padded.shape
+    grid = padded.reshape(rows, columns, height, width).swapaxes(1, 2)
+    return grid.reshape(rows * height, columns * width)[:-gap, :-gap].copy()
