@@ -1,0 +1,93 @@
+"""Turn pixels into float32 planes of white noise with known levels, and denoised planes back into pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .anscombe import destabilise, stabilise
+from .blocks import SIDE, spread_blocks
+from .clipping import Clip, find_clip, unclip
+from .colour import to_luma_chroma, to_rgb
+from .model import LayerNoise
+from .samples import fill_missing, from_planes, spread_values, to_planes
+from .window import Window
+
+
+class Transform:
+    """The way from a slice's pixels to its planes and back, fixed by a sample so that all tiles agree.
+
+    `levels[plane, scale]` is the noise to remove, in the planes' units. `coarseness` runs from 0,
+    where the next scale holds only what white noise would leave, to 1, where it holds much more.
+    """
+
+    def __init__(
+        self, noise: LayerNoise, windows: Sequence[Window], strength: float = 1.0, chroma: float = 1.0
+    ) -> None:
+        levels = np.array(noise.levels)
+        self._unit = noise.sigma or 1.0
+        self._slope = noise.slope * self._unit
+        self._centre = noise.pivot if noise.slope else _median(windows)
+        self.coarseness = _coarseness(levels)
+        self.levels = levels / self._unit * strength
+        self.levels[1:] *= chroma
+        # Noise that is left in is not averaged, and so not shifted by its clipping.
+        removed = min(strength, 1.0)
+        self._clips = [
+            Clip((limit - self._centre) / self._unit, inward / self._unit, belief * removed)
+            for limit, inward, belief in _clips(noise, windows)
+            if belief
+        ]
+
+    def forward(self, window: Window) -> np.ndarray:
+        """Any tile of the slice as float32 (planes, height, width), with its missing pixels filled."""
+        planes, missing = to_planes(window, self._centre, self._unit)
+        if self._slope:
+            stabilise(planes, self._slope)
+        if missing is not None:
+            fill_missing(planes, missing)
+        if len(planes) == 3:
+            to_luma_chroma(planes)
+        return planes
+
+    def inverse(self, planes: np.ndarray, window: Window, out: np.ndarray) -> None:
+        """Fill `out`, shaped like the window's pixels, from its denoised planes, which may be overwritten."""
+        if not self.levels.any():
+            np.copyto(out, window.pixels, casting="unsafe")
+            return
+        planes = np.ascontiguousarray(planes, np.float32)
+        noisy, missing = to_planes(window, self._centre, self._unit)
+        if len(planes) == 3:
+            to_rgb(planes)
+        if self._slope:
+            destabilise(planes, noisy, self._slope, missing)
+        for clip in self._clips:
+            unclip(planes, clip)
+        kept = None if missing is None else window.pixels[missing]
+        from_planes(planes, self._centre, self._unit, window, out)
+        if kept is not None:
+            out[missing] = kept
+
+
+def _median(windows: Sequence[Window]) -> float:
+    values = spread_values(windows)
+    return float(values[len(values) // 2]) if len(values) else 0.0
+
+
+def _coarseness(levels: np.ndarray) -> np.ndarray:
+    finer, coarser = levels[:, :-1], levels[:, 1:]
+    rise = np.divide(2 * coarser, finer, out=np.full_like(finer, 2), where=finer > 0)
+    return np.clip(2 * (rise - 1), 0, 1)
+
+
+def _clips(noise: LayerNoise, windows: Sequence[Window]) -> list[Clip]:
+    """Both ends of the samples' own range, which finds 12 bits in 16 too."""
+    if noise.sigma == 0 or noise.is_coarse:  # a camera clips long before its last step
+        return []
+    patches = spread_blocks(windows, 1024).reshape(-1, SIDE**2)
+    if not len(patches):
+        return []
+    ends = [(patches.max(), -1)]
+    if not noise.slope:  # counts of photons end at zero without being cut off
+        ends.append((patches.min(), 1))
+    with np.errstate(all="ignore"):
+        return [find_clip(patches, limit, sign * float(noise.sigma_at(limit))) for limit, sign in ends]

@@ -1,0 +1,131 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy.ndimage import uniform_filter
+
+from ksvd_denoise.noise.measure import white_layer
+from ksvd_denoise.noise.model import LayerNoise
+from ksvd_denoise.noise.transform import Transform
+from ksvd_denoise.noise.window import Window
+
+
+def window_of(pixels, valid=None):
+    return Window(np.atleast_3d(pixels), valid, None)
+
+
+def through(pixels, noise, *, smooth=1, valid=None, dtype=None):
+    """The way there and back, with a box blur standing in for the denoiser."""
+    window = window_of(pixels, valid)
+    if not isinstance(noise, LayerNoise):
+        noise = white_layer(noise, [window])
+    transform = pickle.loads(pickle.dumps(Transform(noise, [window])))
+    planes = transform.forward(window)
+    assert planes.dtype == np.float32 and planes.flags.c_contiguous and np.isfinite(planes).all()
+    out = np.empty(window.pixels.shape, dtype or pixels.dtype)
+    transform.inverse(uniform_filter(planes, (1, smooth, smooth)), window, out)
+    return out.reshape(pixels.shape)
+
+
+def gaussian(shape, mean=0.0, sigma=1.0):
+    return np.random.default_rng(0).normal(mean, sigma, shape)
+
+
+def photon_noise(mean, gain=1.0):
+    sigma = gain * mean**0.5
+    return LayerNoise(sigma, ((sigma, sigma / 2),), slope=1 / (gain * mean), pivot=gain * mean)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", ">u2", "i4", "u4", "i8", "u8", "f2", ">f4", "f8"])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 50), (33, 20), (33, 20, 3)])
+def test_untouched_planes_give_the_pixels_back(dtype, shape):
+    pixels = gaussian(shape, 60, 5).round().astype(dtype)
+    np.testing.assert_allclose(through(pixels, 5), pixels, atol=1e-4)
+
+
+def test_the_largest_integers_do_not_wrap():
+    pixels = np.full((16, 16), np.iinfo(np.int64).max)
+    assert through(pixels, 5).min() > 2**62
+
+
+@pytest.mark.parametrize(
+    ("scale", "offset"), [(2.0**-20, 0), (2.0**20, 0), (1e-200, 0), (1e200, 0), (1, 1e9)]
+)
+def test_scale_and_offset_carry_through(scale, offset):
+    pixels = gaussian((40, 40, 3))
+    moved = through(pixels * scale + offset, scale, smooth=5)
+    np.testing.assert_allclose((moved - offset) / scale, through(pixels, 1, smooth=5), atol=1e-5)
+
+
+def test_colour_noise_stays_white_at_its_level():
+    window = window_of(gaussian((200, 200, 3), 100, 7))
+    transform = Transform(white_layer(7, [window]), [window])
+    covariance = np.cov(transform.forward(window).reshape(3, -1))
+    np.testing.assert_allclose(covariance, np.diag(transform.levels[:, 0] ** 2), atol=0.02)
+    assert not transform.coarseness.any()
+
+
+def test_grey_stored_as_rgb_is_one_plane_and_stays_grey():
+    grey = gaussian((40, 41), 100, 7).astype(np.float32)
+    pixels = np.dstack([grey] * 3)
+    np.testing.assert_allclose(
+        white_layer(7, [window_of(pixels)]).levels, [[7 * 3**0.5, 3.5 * 3**0.5], [0, 0], [0, 0]]
+    )
+    result = through(pixels, 7, smooth=3)
+    assert (result == result[..., :1]).all()
+    np.testing.assert_allclose(result[..., 0], through(grey, 7, smooth=3), atol=1e-4)
+
+
+def test_strength_and_chroma_scale_the_levels():
+    windows = [window_of(gaussian((16, 16, 3)))]
+    noise = white_layer(1, windows)
+    np.testing.assert_allclose(Transform(noise, windows, 2, 0.25).levels[:, 0], [2, 0.5, 0.5])
+    out = np.empty((16, 16, 3))
+    idle = Transform(noise, windows, strength=0)
+    idle.inverse(idle.forward(windows[0]), windows[0], out)
+    np.testing.assert_array_equal(out, windows[0].pixels)
+
+
+@pytest.mark.parametrize("hole", [np.nan, np.inf, -3e38, 5000.0])
+@pytest.mark.parametrize("noise", [1, photon_noise(100, 0.1)])
+def test_missing_pixels_stay_and_do_not_bleed(hole, noise):
+    ramp = np.tile(np.linspace(10, 20, 90, dtype=np.float32), (70, 1))
+    missing = np.zeros(ramp.shape, bool)
+    missing[10:50, 40:85] = missing[60, 5] = True
+    pixels = np.where(missing, np.float32(hole), ramp)
+    result = through(pixels, noise, smooth=5, valid=~missing if hole == 5000 else None)
+    np.testing.assert_array_equal(result[missing], pixels[missing])
+    np.testing.assert_allclose(result[~missing], ramp[~missing], atol=0.15)
+
+
+def test_a_picture_without_data_is_returned():
+    assert np.isnan(through(np.full((20, 20), np.nan), 1)).all()
+
+
+@pytest.mark.parametrize(("top", "dtype"), [(255, np.uint8), (4095, np.uint16)])
+def test_clipped_blacks_and_whites_come_back(top, dtype):
+    truth = np.repeat([0, 0.05, 0.5, 0.95, 1], 100) * top
+    pixels = (truth + gaussian((200, 500), 0, top / 10)).round().clip(0, top).astype(dtype)
+    result = through(pixels, top / 10, smooth=31, dtype=np.float32)
+    np.testing.assert_allclose(result[:, 50::100].mean(axis=0), truth[50::100], atol=top / 200)
+
+
+@pytest.mark.parametrize("values", [[5], [0, 10, 250, 255]])
+def test_flat_graphics_near_the_limits_keep_their_values(values):
+    pixels = np.tile(np.repeat(values, 43).astype(np.uint8), (64, 1))
+    np.testing.assert_array_equal(through(pixels, 25), pixels)
+
+
+@pytest.mark.parametrize("gain", [1, 12])
+@pytest.mark.parametrize("mean", [0.05, 0.5, 2, 20])
+def test_photon_counts_keep_their_mean(mean, gain):
+    pixels = (gain * np.random.default_rng(0).poisson(mean, (200, 200))).astype(np.uint16)
+    for noise in gain * mean**0.5, photon_noise(mean, gain), photon_noise(4 * mean, gain):
+        result = through(pixels, noise, smooth=15, dtype=np.float32)
+        assert result.mean() == pytest.approx(pixels.mean(), rel=0.005)
+
+
+def test_shot_noise_is_even_after_the_transform():
+    window = window_of(3.0 * np.random.default_rng(0).poisson([4, 30, 1000], (20_000, 3)))
+    transform = Transform(photon_noise(30, 3), [window])
+    np.testing.assert_allclose(transform.forward(window)[0].std(axis=0), transform.levels[0, 0], rtol=0.03)
