@@ -1,0 +1,37 @@
+"""NumPy's .npy arrays, never through pickle."""
+
+import math
+from typing import BinaryIO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ..depth import blocks
+from ..errors import FileError
+from ..formats import NPY, check_size
+from ..picture import Picture
+
+
+def read(file: BinaryIO, max_pixels: int) -> Picture:
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.kind not in "uif" or len(shape) < 2:
+        raise FileError(f"an array of {dtype.name} with shape {shape} is not an image")
+    *slices, height, width = shape[:-1] if len(shape) > 2 and shape[-1] in (3, 4) else shape
+    check_size(max_pixels, width, height, math.prod(slices))
+    file.seek(0)
+    array = npy.read_array(file, allow_pickle=False)
+    if not dtype.isnative:
+        array = array.byteswap(inplace=True).view(dtype.newbyteorder())
+    return Picture.from_array(array, NPY)
+
+
+def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
+    pixels = picture.pixels
+    if picture.colour == "bands":  # on the last axis they would be read back as colours, or as columns
+        pixels = np.moveaxis(pixels, -1, -3)[..., None]
+    shape = pixels.shape[:-1] if pixels.shape[-1] == 1 else pixels.shape
+    npy.write_array_header_1_0(file, {"descr": pixels.dtype.str, "fortran_order": False, "shape": shape})
+    for block in blocks(pixels.shape):
+        file.write(np.ascontiguousarray(pixels[block]).data)
+    return []

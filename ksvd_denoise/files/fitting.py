@@ -1,0 +1,163 @@
+"""Making a picture fit a format: what is refused, and what is converted or left out and then named."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .depth import DTYPES, blocks, convert, plan_integers, white_of
+from .errors import FileError
+from .formats import PBM, PFM, PGM, Depth, Format
+from .picture import Picture
+
+_METADATA_NAMES = {
+    "icc": "the ICC profile",
+    "exif": "EXIF",
+    "xmp": "XMP",
+    "iptc": "IPTC",
+    "dpi": "the resolution",
+}
+
+
+def check_fit(picture: Picture, format: Format, depth: Depth | None = None) -> None:
+    """Raise a FileError that names what `format` cannot hold. It touches no pixel."""
+    format.check_installed()
+    if picture.more and not format.can_hold("parts"):
+        raise FileError(f"{format.name} cannot hold {len(picture.parts)} separate images; use TIFF")
+    for part in picture.parts:
+        if problem := _misfit_of_shape(part, format) or _misfit_of_samples(part, format, depth):
+            raise FileError(f"{format.name} cannot hold {problem}")
+
+
+def _misfit_of_shape(picture: Picture, format: Format) -> str | None:
+    width, height = picture.size
+    if max(width, height) > format.max_side:
+        return f"{width}x{height} pixels: a side has at most {format.max_side}"
+    if picture.n_slices > 1 and not (format.can_hold("stack") or format.can_hold("frames")):
+        if not picture.animation:
+            return f"a stack of {picture.n_slices} slices; use TIFF"
+        if not format.can_hold("animation"):
+            return f"an animation of {picture.n_slices} frames; use PNG, WebP, AVIF or GIF"
+    if picture.colour == "bands" and not format.can_hold("bands"):
+        return f"{picture.n_channels} channels that are not colours; use TIFF"
+    if format in (PGM, PBM) and picture.colour != "grey":
+        return "colour; use PPM"
+    return None
+
+
+def _misfit_of_samples(picture: Picture, format: Format, depth: Depth | None) -> str | None:
+    dtype = DTYPES[depth] if depth else picture.pixels.dtype
+    if format == PBM and (depth or picture.bits != 1):
+        return "shades of grey; use PGM"
+    if format.dtypes is None or dtype.name in format.dtypes:
+        return None
+    if depth:
+        return "floats; use TIFF" if depth == "float" else f"{depth}-bit integers; use PNG or TIFF"
+    if format == PFM or dtype == np.uint16:
+        return None
+    depths = "8 or 16" if "uint16" in format.dtypes else "8"
+    kind = "floats" if dtype.kind == "f" else "samples"
+    return f"{kind} ({dtype.name}); use TIFF, or --depth {depths}"
+
+
+def fit(picture: Picture, format: Format) -> Picture:
+    """The picture as `format` can store it, with `losses` naming each thing that it had to give up."""
+    check_fit(picture, format)
+    parts = list(picture.parts)
+    for step in (_fit_colour, _fit_extra_channels, _fit_samples, _fit_metadata):
+        parts = [step(part, format) for part in parts]
+    return replace(Picture.from_parts(parts), format=format)
+
+
+def _fit_colour(picture: Picture, format: Format) -> Picture:
+    if picture.colour != "cmyk" or format.can_hold("cmyk"):
+        return picture
+    from .codecs.pillow import cmyk_to_rgb
+
+    if picture.pixels.dtype != np.uint8:
+        picture = picture.with_samples(picture.samples, "8").losing("the depth (now 8 bits)")
+    pixels = np.concatenate([cmyk_to_rgb(picture.samples, picture.metadata.icc), picture.pixels[..., 4:]], -1)
+    rgb = replace(picture, pixels=pixels, colour="rgb", metadata=replace(picture.metadata, icc=None))
+    return rgb.losing("CMYK (converted to sRGB)")
+
+
+def _fit_extra_channels(picture: Picture, format: Format) -> Picture:
+    n = picture.n_channels
+    if picture.n_extra > picture.alpha and not format.can_hold("extras"):
+        pixels = picture.pixels[..., : n + picture.alpha]
+        picture = replace(picture, pixels=pixels, n_extra=int(picture.alpha)).losing("the extra channels")
+    if picture.alpha and not format.can_hold("alpha"):
+        flat = replace(picture, pixels=_on_white(picture), n_extra=0, alpha=False, premultiplied=False)
+        return replace(flat, palette=None).losing("alpha (the picture is laid on white)")
+    if picture.premultiplied and not format.can_hold("premultiplied"):
+        return replace(picture, pixels=_unmultiplied(picture), premultiplied=False)
+    return picture
+
+
+def _on_white(picture: Picture) -> np.ndarray:
+    n, white = picture.n_channels, white_of(picture)
+    paper = 0 if picture.colour == "cmyk" else white
+    flat = np.empty_like(picture.pixels[..., :n])
+    for block in blocks(flat.shape):
+        colours, cover = picture.pixels[block][..., :n], picture.pixels[block][..., n, None] / white
+        flat[block] = _rounded(
+            colours * (1 if picture.premultiplied else cover) + paper * (1 - cover), picture
+        )
+    return flat
+
+
+def _unmultiplied(picture: Picture) -> np.ndarray:
+    n, pixels = picture.n_channels, picture.pixels.copy()
+    for block in blocks(pixels.shape):
+        colours, cover = pixels[block][..., :n], pixels[block][..., n, None] / white_of(picture)
+        colours[...] = _rounded(colours / np.where(cover > 0, cover, 1), picture)
+    return pixels
+
+
+def _rounded(values: np.ndarray, picture: Picture) -> np.ndarray:
+    return np.rint(np.minimum(values, picture.full_scale)) if picture.full_scale else values
+
+
+def _fit_samples(picture: Picture, format: Format) -> Picture:
+    dtype = picture.pixels.dtype
+    if format.dtypes is None:
+        return picture
+    if format == PFM:
+        floats = picture.with_samples(picture.samples, "float")
+        return (
+            floats.losing(f"the precision of {dtype.name}")
+            if dtype.itemsize > 2 and dtype != "f4"
+            else floats
+        )
+    if dtype.name not in format.dtypes:
+        depth = int(white_of(picture)).bit_length()
+        return rescaled(picture, np.dtype(np.uint8)).losing(f"{depth}-bit depth (now 8 bits)")
+    if picture.maxval and not format.can_hold("maxval"):
+        return rescaled(picture, dtype)
+    return picture
+
+
+def rescaled(picture: Picture, dtype: np.dtype, maxval: int | None = None) -> Picture:
+    """The same look with another white."""
+    change = plan_integers(picture, dtype, maxval)
+    pixels = convert(picture, picture.pixels[..., : picture.n_channels], change)
+    return replace(picture, pixels=pixels, maxval=maxval, nodata=change.nodata, palette=None)
+
+
+def _fit_metadata(picture: Picture, format: Format) -> Picture:
+    if not format.can_hold("exif"):
+        picture = picture.upright()
+    metadata = picture.metadata
+    losses = [
+        name
+        for kind, name in _METADATA_NAMES.items()
+        if getattr(metadata, kind) and not format.can_hold(kind)
+    ]
+    if metadata.text and not format.can_hold("text"):
+        losses.append("the text comments")
+    if picture.nodata is not None and not format.can_hold("nodata"):
+        losses.append("the mark of the nodata value")
+    if picture.animation and not format.can_hold("animation"):
+        losses.append("the animation's timing")
+    if format.module != picture.format.module:
+        losses += metadata.native.names()
+    return picture.losing(*losses)

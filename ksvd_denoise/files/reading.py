@@ -1,0 +1,44 @@
+"""Reading a picture by its content, whatever its name."""
+
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import FileError, explained
+from .formats import HEAD_SIZE, MAX_PIXELS, RAW_EXTENSIONS, RAW_REFUSAL, Format, identify, is_camera_raw
+from .picture import Picture
+
+
+def read(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> Picture:
+    """Decode a local file, which may be a named pipe, or a file's bytes."""
+    with explained("cannot be read"):
+        if isinstance(source, bytes):
+            return _decode(BytesIO(source), max_pixels)
+        with source.open("rb") as file:
+            if source.suffix.lower() in RAW_EXTENSIONS:
+                raise FileError(RAW_REFUSAL)
+            if file.seekable():
+                return _decode(file, max_pixels)
+            head = file.read(HEAD_SIZE)
+            recognise(head)
+            return _decode(BytesIO(head + file.read()), max_pixels)
+
+
+def recognise(head: bytes) -> Format:
+    """The format of a file that begins with `head`, or the reason why it has none."""
+    if not head:
+        raise FileError("the file is empty")
+    if is_camera_raw(head):
+        raise FileError(RAW_REFUSAL)
+    format = identify(head)
+    if format is None:
+        raise FileError("not an image in a supported format")
+    return format
+
+
+def _decode(file: BinaryIO, max_pixels: int) -> Picture:
+    format = recognise(file.read(HEAD_SIZE))
+    file.seek(0)
+    codec = format.codec()
+    with explained(f"damaged or unsupported {format.name} file"):
+        return codec.read(file, max_pixels)
