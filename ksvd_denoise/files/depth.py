@@ -11,7 +11,11 @@ from .formats import Depth
 if TYPE_CHECKING:
     from .picture import Picture
 
-DTYPES = {"8": np.dtype(np.uint8), "16": np.dtype(np.uint16), "float": np.dtype(np.float32)}
+DTYPES: dict[str, np.dtype] = {
+    "8": np.dtype(np.uint8),
+    "16": np.dtype(np.uint16),
+    "float": np.dtype(np.float32),
+}
 BLOCK_SAMPLES = 1 << 18
 NOISE_MARGIN = 0.25
 """The share of a range by which noise may overshoot it, in floats that are still taken to have that range."""

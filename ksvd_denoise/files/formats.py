@@ -20,9 +20,8 @@ MAX_PIXELS = 1_000_000_000
 HEAD_SIZE = 64
 """So many leading bytes tell the formats apart."""
 
-RAW_EXTENSIONS = frozenset(
-    [".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq", ".kdc", ".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw", ".x3f"]
-)
+_RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf rw2 sr2 srf srw x3f"
+RAW_EXTENSIONS = frozenset(f".{name}" for name in _RAW_NAMES.split())
 RAW_REFUSAL = "camera RAW is not supported: develop it first, for example to a 16-bit TIFF"
 _RAW_SIGNATURE = rb"II\*\0.{4}CR|.{4}ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|II.{4}HEAPCCDR"
 _EXTRA_MODULES = {"heic": "pillow_heif", "fits": "astropy"}
