@@ -14,13 +14,15 @@ PAPER = 255
 def draw_atlas(dictionary: Dictionary) -> np.ndarray:
     """A grey uint8 picture: a sheet of atoms for each plane, with the most used first in reading order."""
     zoom = max(1, ATOM_SIDE // dictionary.patch_size)
-    sheets = [draw_sheet(dictionary, plane, zoom, GAP) for plane in range(len(dictionary.atoms))]
+    sheets = [draw_sheet(dictionary, plane, zoom=zoom, gap=GAP) for plane in range(len(dictionary.atoms))]
     return _tile(np.stack(sheets), columns=min(len(sheets), 3), gap=ATOM_SIDE // 2)
 
 
-def draw_sheet(dictionary: Dictionary, plane: int, zoom: int, gap: int) -> np.ndarray:
+def draw_sheet(
+    dictionary: Dictionary, plane: int, *, gap: int, zoom: int = 1, most: int | None = None
+) -> np.ndarray:
     """One plane's atoms, each at full contrast about mid grey."""
-    atoms = dictionary.atoms[plane][np.argsort(-dictionary.usage[plane], kind="stable")]
+    atoms = dictionary.atoms[plane][np.argsort(-dictionary.usage[plane], kind="stable")[:most]]
     reach = np.abs(atoms).max(axis=1, keepdims=True).clip(min=np.finfo(np.float32).tiny)
     side = dictionary.patch_size
     cells = np.rint(127.5 + 127.5 * atoms / reach).astype(np.uint8).reshape(-1, side, side)

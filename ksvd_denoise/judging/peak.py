@@ -10,7 +10,7 @@ _DIMMEST_WHITE = 1 / 16  # floats that stay below this are on a scale of their o
 
 
 def peak_of(clean: np.ndarray, layout: Layout) -> float:
-    """The range of the fewest bits (8, 10, 12...) that hold whole numbers; for other floats, 1 or their span."""
+    """The range of the fewest bits (8, 10, 12...) that hold whole numbers; else 1, or the floats' span."""
     if layout.limits is not None:
         return float(layout.limits[1] - layout.limits[0])
     if clean.dtype.itemsize == 1:
