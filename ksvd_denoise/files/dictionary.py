@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 from ..checks import OptionError
 from ..dictionary import Dictionary
 from ..presets import Settings
+from .errors import FileError, one_line
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 28  # of the file, and of each array once unpacked
@@ -29,7 +30,7 @@ _DAMAGE = (
 )
 
 
-class DictionaryError(Exception):
+class DictionaryError(FileError):
     """A file is not a dictionary that can be used. The text gives the cause, without the file's name."""
 
 
@@ -67,7 +68,7 @@ def decode_dictionary(data: bytes) -> Dictionary:
                 _histories(_array(archive, "atoms_per_patch", "f", ndim=2)),
             )
     except _DAMAGE as error:
-        raise DictionaryError(f"a damaged dictionary: {error}") from error
+        raise DictionaryError(f"a damaged dictionary: {one_line(str(error))}") from error
     _check_atoms(dictionary)
     return dictionary
 
@@ -92,7 +93,7 @@ def _array(archive: zipfile.ZipFile, name: str, kinds: str, ndim: int) -> np.nda
         npy.read_magic(member)
         shape, _, dtype = npy.read_array_header_1_0(member)
         if dtype.kind not in kinds or len(shape) != ndim:
-            raise DictionaryError(f"not a dictionary: {name} is {dtype} of shape {shape}")
+            raise DictionaryError(f"not a dictionary: {name} has {len(shape)} axes of {dtype.name}")
         _check_size(math.prod(max(side, 1) for side in shape) * dtype.itemsize)
         member.seek(0)
         return npy.read_array(member, allow_pickle=False)

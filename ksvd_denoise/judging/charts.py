@@ -52,8 +52,9 @@ def line_chart(
     legend = "".join(
         f'<li class="line{number % N_COLOURS}">{escape(line.label)}</li>' for number, line in enumerate(lines)
     )
+    title = escape(f"{y_label} against {x_label}")
     return (
-        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(f"{y_label} against {x_label}")}">'
+        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{title}">'
         f'{"".join(parts)}</svg><ul class="legend">{legend if len(lines) > 1 else ""}</ul>'
     )
 

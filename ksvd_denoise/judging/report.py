@@ -73,7 +73,7 @@ def _facts(run: Run, view: View) -> dict[str, str]:
     slices = f", {math.prod(leading)} slices" if math.prod(leading) > 1 else ""
     facts = {"Picture": f"{view.box.width} \N{MULTIPLICATION SIGN} {view.box.height}, {kind}{slices}"}
     if run.noise is not None:
-        facts["Noise"] = run.noise.describe()
+        facts["Noise"] = f"sigma {run.noise.sigma:.4g}, {run.noise.describe()}"
     if run.comparison is not None:
         before, after, _ = run.comparison
         facts["PSNR"] = f"{figure(before.psnr, 2)} → {figure(after.psnr, 2)} dB"
@@ -129,10 +129,10 @@ def _atoms(run: Run) -> str:
     names = _plane_names(run, n_planes)
     most = MOST_ATOM_PIXELS // (len(names) * length)
     count = f"{n_atoms} atoms" if n_atoms <= most else f"{most} of {n_atoms} atoms"
+    sheets = [data_url(draw_sheet(dictionary, plane, gap=1, most=most)) for plane in range(len(names))]
     return "".join(
-        f'<figure><img alt="The atoms for {name}" src="{data_url(draw_sheet(dictionary, plane, gap=1, most=most))}">'
-        f"<figcaption>{count} for {name}</figcaption></figure>"
-        for plane, name in enumerate(names)
+        f'<figure><img alt="" src="{sheet}"><figcaption>{count} for {name}</figcaption></figure>'
+        for sheet, name in zip(sheets, names, strict=True)
     )
 
 
