@@ -22,3 +22,6 @@ class Dictionary:
     @property
     def patch_size(self) -> int:
         return isqrt(self.atoms.shape[2])
+
+    def atoms_for(self, channels: slice) -> list[np.ndarray]:
+        return [self.atoms[min(plane, len(self.atoms) - 1)] for plane in range(channels.start, channels.stop)]

@@ -1,7 +1,10 @@
 """How the library tells its caller what it is doing. It never prints."""
 
+import threading
 from collections.abc import Callable
 from typing import Literal, NamedTuple
+
+_ALMOST = 0.999  # a fraction of 1 is reported once, when the stage has really ended
 
 
 class Progress(NamedTuple):
@@ -20,3 +23,21 @@ Listener = Callable[[Progress], None]
 
 def ignore(_: object) -> None:
     """The listener of a caller who does not listen."""
+
+
+def meter(report: Callable[[float], None]) -> Callable[[float], None]:
+    """A function that threads call with each share of work done, and that reports the running total."""
+    lock, done = threading.Lock(), 0.0
+
+    def advance(share: float) -> None:
+        nonlocal done
+        with lock:
+            done += share
+            report(min(done, _ALMOST))
+
+    return advance
+
+
+def part(advance: Callable[[float], None], weight: float) -> Callable[[float], None]:
+    """`advance` for a step that is `weight` of the whole."""
+    return lambda share: advance(share * weight)

@@ -18,10 +18,11 @@ _OPTIONS: dict[str, Any] = {"fastmath": FASTMATH, "error_model": "numpy", "no_cf
 
 
 @cache
-def _machine_stamp() -> int:
+def _shared_stamp() -> int:
     from .simd import VECTOR_BYTES
 
-    return zlib.crc32(bytes([VECTOR_BYTES]), _folder_stamp(Path(__file__).parent))
+    machine = Path(__file__).parent
+    return zlib.crc32(bytes([VECTOR_BYTES]), _folder_stamp(machine) + _folder_stamp(machine.parent / "sparse"))
 
 
 @cache
@@ -32,7 +33,7 @@ def _folder_stamp(folder: Path) -> int:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
     # numba's cache notices edits to the kernel's own file only, so its name carries its callees' sources.
-    stamp = _machine_stamp() ^ _folder_stamp(Path(function.__code__.co_filename).parent)
+    stamp = _shared_stamp() + _folder_stamp(Path(function.__code__.co_filename).parent)
     function.__qualname__ += f"_{stamp:08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # nowhere to write: compile in every process
@@ -41,8 +42,14 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Compile a part of a kernel, from the same folder. It cannot allocate, and so counts no references."""
+    """Compile a part of a kernel. It cannot allocate, and so counts no references."""
     return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A step so short that a call, which passes each array as a dozen words, would cost more than its work."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 
 
 @contextmanager

@@ -1,0 +1,130 @@
+"""Denoise one layer of one slice: prepare once from a sample, then restore any tile."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .machine.workers import Workers
+from .noise.model import LayerNoise
+from .noise.pyramid import halve, lend_low_frequencies
+from .noise.transform import Transform
+from .noise.window import Window
+from .presets import Settings
+from .progress import Listener, ignore, part
+from .restore.learning import Learned, draw_batches, learn_atoms, pool
+from .restore.region import Region
+from .restore.scale import restore_scale
+from .sparse.ksvd import Batch
+from .sparse.pursuit import lay_out
+from .tiles import Tile
+
+_TYPICAL_SPAN = 215  # between the 1st and 99th percentile of a photo that runs from 0 to 255
+_NOISE_LEVELS = (0.5, 120.0)
+_SMALLEST_HALVED = 16  # pixels across
+_COARSE_WORK = 0.2  # of restoring a scale and all below it
+
+
+class Sample:
+    """Windows of a layer as planes of white noise."""
+
+    def __init__(self, windows: Sequence[Window], noise: LayerNoise, settings: Settings) -> None:
+        self.transform = Transform(noise, windows, settings.strength, settings.chroma)
+        self.planes = [self.transform.forward(window) for window in windows]
+        self.n_planes = len(self.transform.levels)
+
+    def draw(self, plane: int, settings: Settings, share: float = 1.0, key: int = 0) -> list[Batch]:
+        sigma, count = float(self.transform.levels[plane, 0]), len(self.planes)
+        return pool(
+            [
+                draw_batches(planes[plane], sigma, share / count, settings, key * count + index)
+                for index, planes in enumerate(self.planes)
+            ]
+        )
+
+    def span(self) -> float:
+        """The robust range of luma, read from means of 16 pixels so that noise adds little to it."""
+        means = []
+        for luma, *_ in self.planes:
+            rows, columns = (np.arange(0, extent, 4 + extent // 64) for extent in luma.shape)
+            spots = luma.take(rows[:, None] + np.arange(4), 0, mode="clip").mean(axis=1)
+            means.append(spots.take(columns[:, None] + np.arange(4), 1, mode="clip").mean(axis=2).ravel())
+        ordered = np.sort(np.concatenate(means))
+        return float(ordered[-1 - len(ordered) // 100] - ordered[len(ordered) // 100])
+
+
+class Plan(NamedTuple):
+    """All that the tiles of a layer share."""
+
+    settings: Settings
+    transform: Transform
+    span: float
+    atoms: Sequence[np.ndarray]  # for each plane
+    learned: Sequence[Learned]  # empty if the atoms were given
+
+
+def prepare(
+    windows: Sequence[Window],
+    noise: LayerNoise,
+    settings: Settings,
+    atoms: Sequence[np.ndarray] | None,
+    workers: Workers,
+    progress: Listener = ignore,
+) -> Plan:
+    """Fix the transform and, unless `atoms` are given, learn a dictionary for each plane."""
+    sample = Sample(windows, noise, settings)
+
+    def learn(plane: int) -> Learned:
+        return learn_atoms(sample.draw(plane, settings), settings, workers, ignore if plane else progress)
+
+    learned = workers.map(learn, range(sample.n_planes)) if atoms is None else []
+    return Plan(settings, sample.transform, sample.span(), atoms or [each.atoms for each in learned], learned)
+
+
+def restore_tile(
+    plan: Plan, window: Window, tile: Tile, out: np.ndarray, workers: Workers, advance: Callable[[float], None] = ignore
+) -> None:
+    """Fill `out` with the denoised core of a tile, whose outer region is `window`."""
+    planes = plan.transform.forward(window)
+    # Chroma with no noise, as in grey stored as RGB, takes no part.
+    n_planes = len(planes) if plan.transform.levels[1:].any() else 1
+    planes[:n_planes] = _restore_pyramid(plan, planes[:n_planes], tile.outer, 0, workers, advance)
+    core = tile.core.within(tile.outer)
+    valid = None if window.valid is None else window.valid[core]
+    plan.transform.inverse(planes[:, *core], Window(window.pixels[core], valid, window.limits), out)
+
+
+def _restore_pyramid(
+    plan: Plan, planes: np.ndarray, region: Region, scale: int, workers: Workers, advance: Callable[[float], None]
+) -> np.ndarray:
+    """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies."""
+    sigmas = np.ascontiguousarray(plan.transform.levels[: len(planes), scale], np.float64)
+    level = float(np.clip(_TYPICAL_SPAN * (sigmas[0] or sigmas.max()) / max(plan.span, 1e-9), *_NOISE_LEVELS))
+    shares = _coarse_shares(plan, len(planes), scale, level) * (min(planes.shape[1:]) >= _SMALLEST_HALVED)
+
+    def fine(weight: float) -> np.ndarray:
+        if not sigmas.any():
+            advance(weight)
+            return planes.copy()
+        atoms = [lay_out(each) for each in plan.atoms[: len(planes)]]
+        return restore_scale(planes, region, sigmas, level, atoms, plan.settings, workers, part(advance, weight))
+
+    def coarse(weight: float) -> np.ndarray:
+        halved = np.stack([halve(plane) for plane in planes])
+        return _restore_pyramid(plan, halved, region.halved(), scale + 1, workers, part(advance, weight))
+
+    if not shares.any():
+        return fine(1.0)
+    steps = [(fine, 1 - _COARSE_WORK), (coarse, _COARSE_WORK)]
+    restored, lower = workers.map(lambda step: step[0](step[1]), steps)
+    workers.map(lambda at: lend_low_frequencies(restored[at], lower[at], shares[at]), np.flatnonzero(shares).tolist())
+    return restored
+
+
+def _coarse_shares(plan: Plan, n_planes: int, scale: int, level: float) -> np.ndarray:
+    levels = plan.transform.levels[:n_planes]
+    if scale + 1 == levels.shape[1]:
+        return np.zeros(n_planes)
+    least = plan.settings.recipe_for(level).coarse_share
+    shares = least + (1 - least) * plan.transform.coarseness[:n_planes, scale]
+    return shares * levels[:, scale + 1 :].any(axis=1)

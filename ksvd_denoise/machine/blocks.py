@@ -1,0 +1,152 @@
+"""Inner loops that keep a block of vectors in registers, unrolled by the code generator."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .simd import FLAGS, LANES, STRIP, Memory, constant, host_lanes, indices, shuffle
+
+BLOCK_ROWS = 4  # of a product
+_BLOCK_VECTORS = 3  # 12 sums, 3 operands and a broadcast fill the 16 registers of AVX2
+CANDIDATE_ROWS = 8  # of patch positions compared at once
+_SLIDE = 3  # patch rows that share their loads
+
+
+def _multiply_add(builder: ir.IRBuilder, running: ir.Value, left: ir.Value, right: ir.Value) -> None:
+    product = builder.fmul(left, right, flags=["contract"])
+    builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
+
+
+def _shifted(builder: ir.IRBuilder, index: list[ir.Value], rows: int, columns: int) -> list[ir.Value]:
+    return [builder.add(index[0], constant(rows)), builder.add(index[1], constant(columns))]
+
+
+def _product_block(
+    builder: ir.IRBuilder, arrays: list[Memory], corner: list, depth: ir.Value, shape: tuple, subtract: bool
+) -> None:
+    left, right, out = arrays
+    vectors, lanes = shape
+    cells = [(row, vector * lanes) for row in range(BLOCK_ROWS) for vector in range(vectors)]
+    zero = ir.Constant(ir.VectorType(out.element, lanes), None)
+    sums = {
+        cell: cgutils.alloca_once_value(
+            builder, out.load(_shifted(builder, corner, *cell), lanes) if subtract else zero
+        )
+        for cell in cells
+    }
+    with cgutils.for_range(builder, depth) as inner:
+        for row, column in cells:  # LLVM merges the repeated loads
+            factor = left.broadcast(_shifted(builder, [corner[0], inner.index], row, 0), lanes)
+            operand = right.load(_shifted(builder, [inner.index, corner[1]], 0, column), lanes)
+            _multiply_add(builder, sums[row, column], builder.fneg(factor) if subtract else factor, operand)
+    for cell in cells:
+        out.store(_shifted(builder, corner, *cell), builder.load(sums[cell]))
+
+
+def _product(subtract: bool) -> Any:
+    @intrinsic
+    def product(_: Any, left: Any, right: Any, out: Any, extent: Any) -> Any:
+        lanes = host_lanes(out.dtype)
+
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+            arrays = [Memory(context, builder, *pair) for pair in zip(signature.args[:3], values, strict=False)]
+            first_row, last_row, columns, depth = indices(context, builder, extent, values[3])
+            n_vectors = builder.sdiv(builder.add(columns, constant(lanes - 1)), constant(lanes))
+            done = cgutils.alloca_once_value(builder, constant(0))
+            for vectors in range(_BLOCK_VECTORS, 0, -1):
+                # A last block of one vector waits on latency, so 4 vectors are taken as 2 + 2, not 3 + 1.
+                start = builder.load(done)
+                blocks = builder.sdiv(builder.sub(n_vectors, start), constant(vectors))
+                if vectors == _BLOCK_VECTORS:
+                    lone = builder.icmp_signed("==", builder.srem(n_vectors, constant(vectors)), constant(1))
+                    some = builder.icmp_signed(">", blocks, constant(0))
+                    blocks = builder.sub(blocks, builder.zext(builder.and_(lone, some), blocks.type))
+                stop = builder.add(start, builder.mul(blocks, constant(vectors)))
+                with (
+                    cgutils.for_range_slice(builder, start, stop, constant(vectors)) as (vector, _),
+                    cgutils.for_range_slice(builder, first_row, last_row, constant(BLOCK_ROWS)) as (row, _),
+                ):
+                    corner = [row, builder.mul(vector, constant(lanes))]
+                    _product_block(builder, arrays, corner, depth, (vectors, lanes), subtract)
+                builder.store(stop, done)
+
+        return types.none(left, right, out, extent), generate
+
+    return product
+
+
+# Both take (left, right, out, (first_row, last_row, columns, depth)), and set or lower
+# out[first_row:last_row, :columns] by left[first_row:last_row, :depth] @ right[:depth, :columns].
+# Rows are rounded up to BLOCK_ROWS and columns to whole vectors. `left` may be a transposed view.
+set_product = _product(subtract=False)
+subtract_product = _product(subtract=True)
+
+
+@intrinsic
+def transpose_square(_: Any, source: Any, corner: Any, target: Any, target_corner: Any) -> Any:
+    """Copy the STRIP x STRIP square at `corner` to `target_corner`, transposed."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
+        reader, start = Memory(context, builder, source, values[0]), indices(context, builder, corner, values[1])
+        writer = Memory(context, builder, target, values[2])
+        end = indices(context, builder, target_corner, values[3])
+        for column in (0, 4):
+            # Rows r and r + 4 share a vector, so that every shuffle stays within 128 bits, where it is cheap.
+            halves = [reader.load(_shifted(builder, start, row, column), 4) for row in range(STRIP)]
+            rows = [shuffle(builder, halves[row], halves[row + 4], list(range(8))) for row in range(4)]
+            for _pass in range(2):
+                rows = [
+                    shuffle(builder, rows[row], rows[row + 2], [lane + high for lane in (0, 8, 1, 9, 4, 12, 5, 13)])
+                    for row in (0, 1)
+                    for high in (0, 2)
+                ]
+            for row, vector in enumerate(rows):
+                writer.store(_shifted(builder, end, column + row, 0), vector)
+
+    return types.none(source, corner, target, target_corner), generate
+
+
+def _compare_rows(
+    builder: ir.IRBuilder, pixels: Memory, reference: list, candidate: list, height: int, sums: list
+) -> None:
+    """Add the squared differences of `height` pixels of one patch column, for every candidate."""
+    wanted = [pixels.broadcast(_shifted(builder, reference, row, 0), LANES) for row in range(height)]
+    for row in range(CANDIDATE_ROWS + height - 1):
+        found = pixels.load(_shifted(builder, candidate, row, 0), LANES)
+        for patch_row in range(height):
+            if 0 <= row - patch_row < CANDIDATE_ROWS:
+                difference = builder.fsub(found, wanted[patch_row], flags=FLAGS)
+                _multiply_add(builder, sums[row - patch_row], difference, difference)
+
+
+@intrinsic
+def patch_distances(_: Any, plane: Any, reference: Any, first: Any, shape: Any, out: Any, corner: Any) -> Any:
+    """Squared distances from the patch at `reference` to CANDIDATE_ROWS x LANES patches from `first` on.
+
+    `shape` is the patch's side and the step between the columns that are compared.
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+        pixels, writer = Memory(context, builder, plane, values[0]), Memory(context, builder, out, values[4])
+        wanted, found, (side, column_step), start = (
+            indices(context, builder, signature.args[at], values[at]) for at in (1, 2, 3, 5)
+        )
+        zero = ir.Constant(ir.VectorType(pixels.element, LANES), None)
+        sums = [cgutils.alloca_once_value(builder, zero) for _ in range(CANDIDATE_ROWS)]
+        done = constant(0)
+        for height in range(_SLIDE, 0, -1):
+            stop = builder.sub(side, builder.srem(builder.sub(side, done), constant(height)))
+            with (
+                cgutils.for_range_slice(builder, done, stop, constant(height)) as (row, _),
+                cgutils.for_range_slice(builder, constant(0), side, column_step) as (column, _),
+            ):
+                at = [[builder.add(top, row), builder.add(left, column)] for top, left in (wanted, found)]
+                _compare_rows(builder, pixels, at[0], at[1], height, sums)
+            done = stop
+        for row, running in enumerate(sums):
+            writer.store(_shifted(builder, start, row, 0), builder.load(running))
+
+    return types.none(plane, reference, first, shape, out, corner), generate

@@ -1,0 +1,116 @@
+"""A thread pool whose tasks may themselves hand out tasks."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Self, TypeVar
+
+from ..checks import check_count
+from .cores import usable_cores
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_MAX_THREADS = 1024
+
+
+@dataclass(eq=False)
+class _Batch:
+    number: int
+    function: Callable[[Any], Any]
+    items: Sequence[Any]
+    at_once: int
+    results: dict[int, Any] = field(default_factory=dict)
+    started: int = 0
+
+    @property
+    def has_work(self) -> bool:
+        return self.started < min(len(self.items), len(self.results) + self.at_once)
+
+    @property
+    def finished(self) -> bool:
+        return len(self.results) == len(self.items)
+
+
+class Workers:
+    """Runs `map` on the calling thread and on `threads - 1` others, for the length of a `with` block.
+
+    Threads prefer the oldest batch, so many tiles run one to a thread, and join a newer one when it has
+    nothing left, so the threads share the bands of a single tile. The first exception stops every batch.
+    """
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = usable_cores() if threads is None else threads
+        check_count("threads", self.threads, 1, _MAX_THREADS)
+        self._changed = threading.Condition()
+        self._batches: list[_Batch] = []
+        self._numbers = count()
+        self._stopped: BaseException | None = None
+        self._helpers: list[threading.Thread] = []
+        self._local = threading.local()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._stop(error or RuntimeError("the workers have been shut down"))
+        if not isinstance(error, KeyboardInterrupt):  # which must not wait for a helper that is compiling
+            for helper in self._helpers:
+                helper.join()
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], at_once: int = _MAX_THREADS
+    ) -> list[Result]:
+        """The results in the order of the items, which are also started in that order."""
+        with self._changed:
+            batch = _Batch(next(self._numbers), function, items, at_once)
+            self._batches.append(batch)
+            while len(self._helpers) < min(self.threads, len(items)) - 1:
+                self._helpers.append(threading.Thread(target=self._help, daemon=True))
+                self._helpers[-1].start()
+            if len(items) > 1:
+                self._changed.notify_all()
+        self._work(batch)
+        with self._changed:
+            self._batches.remove(batch)
+        return [batch.results[index] for index in range(len(items))]
+
+    def scratch(self, make: Callable[..., Result], *arguments: Hashable) -> Result:
+        """`make(*arguments)`, made once for each thread: working memory for a kernel."""
+        made = vars(self._local)
+        if (make, arguments) not in made:
+            made[make, arguments] = make(*arguments)  # type: ignore[index]
+        return made[make, arguments]  # type: ignore[index]
+
+    def _help(self) -> None:
+        try:
+            self._work(None)
+        except BaseException as error:  # raised again by every `map` that is waiting
+            self._stop(error)
+
+    def _work(self, awaited: _Batch | None) -> None:
+        while task := self._next_task(awaited):
+            batch, index = task
+            result = batch.function(batch.items[index])
+            with self._changed:
+                batch.results[index] = result
+                if batch.finished or batch.has_work:
+                    self._changed.notify_all()
+
+    def _next_task(self, awaited: _Batch | None) -> tuple[_Batch, int] | None:
+        oldest = awaited.number if awaited else 0
+        with self._changed:
+            while not (awaited and awaited.finished):
+                if self._stopped:
+                    raise self._stopped
+                for batch in self._batches:
+                    if batch.number >= oldest and batch.has_work:
+                        batch.started += 1
+                        return batch, batch.started - 1
+                self._changed.wait(0.2)  # Windows delivers Ctrl-C only between waits
+        return None
+
+    def _stop(self, error: BaseException) -> None:
+        with self._changed:
+            self._stopped = self._stopped or error
+            self._changed.notify_all()

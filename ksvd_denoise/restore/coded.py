@@ -1,0 +1,129 @@
+"""Denoise a plane by coding its patches and averaging them back (Elad and Aharon, 2006)."""
+
+from collections.abc import Callable
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from ..machine import simd
+from ..machine.jit import kernel, step
+from ..machine.workers import Workers
+from ..sparse.coding import Goal
+from ..sparse.pursuit import BLOCK, Atoms, Workspace, correlate, make_workspace, pursue, synthesise
+from .averaging import EXTRAS, SUMS, WEIGHTS, finish_in_bands, make_spread, paint_in_bands, spread_corners
+from .patches import cut, paste, remove_mean
+from .region import Region
+
+_BAND_ROWS = 32  # no fewer than the largest patch has
+# Above this many times the budget, a patch's energy is too great for float32 to resolve the budget. Its noise
+# is then a thousandth of its contrast, and it is kept as it is.
+BEYOND_PRECISION = 1e6
+
+
+class _Lattice(NamedTuple):
+    """The patches that are coded: one in `spacing` along each row, staggered from row to row."""
+
+    side: int
+    spacing: int
+    stagger: int
+    phase: int
+
+
+def code_and_average(
+    noisy: np.ndarray,
+    region: Region,
+    atoms: Atoms,
+    goal: Goal,
+    spacing: int,
+    noisy_weight: float,
+    canvas: np.ndarray,
+    out: np.ndarray,
+    workers: Workers,
+    advance: Callable[[float], None],
+) -> None:
+    """Fill `out` from the padded plane `noisy`, whose own pixels join the average at `noisy_weight`."""
+    side = isqrt(atoms.length)
+    spacing = min(spacing, side)
+    stagger = 1 + spacing // 3
+    lattice = _Lattice(side, spacing, stagger, region.left + stagger * region.top)
+    n_rows = region.height - side + 1
+    n_bands = -(-n_rows // _BAND_ROWS)
+
+    def paint(band: int) -> None:
+        work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32)
+        rows = (band * _BAND_ROWS, min((band + 1) * _BAND_ROWS, n_rows))
+        _paint(noisy, region.width, rows, lattice, atoms, work, goal.max_error**2, canvas)
+        advance(1 / n_bands)
+
+    def finish(top: int, bottom: int) -> None:
+        spread = make_spread(region.width, side)
+        _finish(canvas, noisy, noisy_weight / spacing, (top, bottom), region.width, side, spread, out)
+
+    canvas.fill(0)
+    paint_in_bands(paint, n_bands, workers)
+    finish_in_bands(finish, region.height, workers)
+
+
+@step
+def _code_block(
+    atoms: Atoms, work: Workspace, corners: np.ndarray, n_patches: int, budget: float, side: int, sums: np.ndarray
+) -> None:
+    correlate(atoms, work, n_patches)
+    for patch in range(n_patches):
+        count = pursue(atoms, work, patch, budget)
+        for start in range(0, atoms.length, simd.LANES):
+            simd.store(work.signals, (patch, start), synthesise(atoms, work, count, start))
+        paste(work.signals, patch, sums, corners[patch, 0], corners[patch, 1], side)
+
+
+@kernel
+def _paint(
+    noisy: np.ndarray,
+    width: int,
+    rows: tuple[int, int],
+    lattice: _Lattice,
+    atoms: Atoms,
+    work: Workspace,
+    budget: float,
+    canvas: np.ndarray,
+) -> None:
+    side, spacing, sums = lattice.side, lattice.spacing, canvas[SUMS]
+    corners = np.empty((BLOCK, 2), np.int64)
+    waiting = 0
+    for top in range(rows[0], rows[1]):
+        # The first and last patch of a row are pulled inside, so that the borders are covered.
+        for position in range(-((lattice.phase + lattice.stagger * top) % spacing), width - side + spacing, spacing):
+            left = min(max(position, 0), width - side)
+            cut(noisy, top, left, side, work.signals, waiting)
+            mean, energy = remove_mean(work.signals, waiting, atoms.length)
+            canvas[WEIGHTS, top, left] += 1
+            canvas[EXTRAS, top, left] += mean
+            if energy > budget * BEYOND_PRECISION:
+                paste(work.signals, waiting, sums, top, left, side)
+            elif energy > budget:
+                work.energies[waiting], corners[waiting, 0], corners[waiting, 1] = energy, top, left
+                waiting += 1
+                if waiting == BLOCK:
+                    _code_block(atoms, work, corners, waiting, budget, side, sums)
+                    waiting = 0
+    _code_block(atoms, work, corners, waiting, budget, side, sums)
+
+
+@kernel
+def _finish(
+    canvas: np.ndarray,
+    noisy: np.ndarray,
+    noisy_weight: float,
+    rows: tuple[int, int],
+    width: int,
+    side: int,
+    spread: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    share = np.float32(noisy_weight)
+    for row in range(rows[0], rows[1]):
+        spread_corners(canvas, row, width, side, spread)
+        for column in range(width):
+            sums = canvas[SUMS, row, column] + spread[EXTRAS, column] + share * noisy[row, column]
+            out[row, column] = sums / (spread[WEIGHTS, column] + share)

@@ -1,0 +1,125 @@
+"""Learn atoms from the patches of noisy planes."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ..machine import simd
+from ..machine.buffers import padded
+from ..machine.jit import kernel
+from ..machine.workers import Workers
+from ..presets import Settings
+from ..progress import Listener, Progress, meter
+from ..sparse.coding import Goal
+from ..sparse.ksvd import Batch, has_converged, iterate
+from ..sparse.starts import overcomplete_dct, random_signals, unit_rows
+from .coded import BEYOND_PRECISION
+from .patches import cut, remove_mean
+
+BUILTIN_ATOMS = "builtin_atoms.npy"
+_MOST_BATCHES = 8  # further iterations go round them again
+_FULL_SAMPLE = 512 * 512  # pixels; fresh batches shrink in step with a smaller picture
+_SETTLED = 0.01  # an atom that moves less than this is within noise of its singular vector
+
+
+class Learned(NamedTuple):
+    """The atoms of one plane, and how the fit went in each iteration."""
+
+    atoms: np.ndarray
+    usage: np.ndarray
+    errors: tuple[float, ...]
+    atoms_per_patch: tuple[float, ...]
+
+
+def draw_batches(plane: np.ndarray, sigma: float, share: float, settings: Settings, key: int) -> list[Batch]:
+    """Centred training patches in units of sigma: `share` of what each iteration takes.
+
+    `key` tells apart the random draws of planes that are pooled.
+    """
+    side = settings.patch_size
+    n_rows, n_columns = (max(extent - side + 1, 0) for extent in plane.shape)
+    n_positions = n_rows * n_columns if sigma else 0
+    wanted = min(share, plane.size / _FULL_SAMPLE) if settings.fresh_patches else share
+    count = min(int(np.ceil(wanted * settings.training_patches)), n_positions)
+    scaled = padded(*plane.shape)
+    np.multiply(plane, np.float32(1 / (sigma or 1)), out=scaled[: plane.shape[0], : plane.shape[1]])
+    rng = np.random.default_rng([settings.seed, key])
+
+    def draw() -> Batch:
+        signals = padded(count + 1, side * side, zeroed=False)
+        # One position from each of `count` equal runs: no repeats, spread evenly, and in memory order.
+        shape = (n_positions, max(n_columns, 1), side)
+        kept, idle_energy = _cut_active(scaled, rng.random(count), shape, (settings.budget * side) ** 2, signals)
+        return Batch(signals[:kept, : side * side].copy(), count - kept, idle_energy)
+
+    n_batches = min(settings.iterations, _MOST_BATCHES) if settings.fresh_patches else 1
+    return [draw() for _ in range(max(n_batches, 1))]
+
+
+def pool(drawn: Sequence[list[Batch]]) -> list[Batch]:
+    """Join the batches of several planes, iteration by iteration."""
+    if len(drawn) == 1:
+        return drawn[0]
+    joined = (zip(*batches, strict=True) for batches in zip(*drawn, strict=True))
+    return [Batch(np.concatenate(signals), sum(n_idle), sum(energy)) for signals, n_idle, energy in joined]
+
+
+def learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, progress: Listener) -> Learned:
+    learned = Learned(_starting_atoms(batches[0].signals, settings), np.zeros(settings.atoms, np.int64), (), ())
+    goal = Goal(settings.sparsity, settings.budget * settings.patch_size)
+    costs: list[float] = []
+
+    def report(fraction: float) -> None:  # the running total counts whole iterations
+        progress(Progress("learn", fraction, len(costs) + 1, settings.iterations))
+
+    advance = meter(report)
+    settled = _SETTLED if settings.update == "svd" else None
+    states = iterate(batches, learned.atoms, goal, settled, workers, lambda share: advance(share))
+    for state in islice(states, settings.iterations):
+        errors, counts = (*learned.errors, state.error), (*learned.atoms_per_patch, state.atoms_per_signal)
+        learned = Learned(state.atoms, state.usage, errors, counts)
+        progress(Progress("learn", 1.0, state.number, settings.iterations, state.atoms_per_signal, state.error))
+        costs.append(state.cost)
+        advance = meter(report)
+        if has_converged(costs, settings.tolerance):
+            break
+    return learned
+
+
+def _starting_atoms(signals: np.ndarray, settings: Settings) -> np.ndarray:
+    side, n_atoms = settings.patch_size, settings.atoms
+    if settings.init == "patches":
+        return unit_rows(random_signals(signals, n_atoms, np.random.default_rng(settings.seed)))
+    if settings.init == "dct" or side * side != _builtin_atoms().shape[1]:
+        return overcomplete_dct(side, n_atoms)
+    if n_atoms <= len(_builtin_atoms()):
+        return _builtin_atoms()[:n_atoms].copy()  # they are stored in order of use
+    return np.concatenate([_builtin_atoms(), overcomplete_dct(side, n_atoms - len(_builtin_atoms()))])
+
+
+@cache
+def _builtin_atoms() -> np.ndarray:
+    with files(__package__).joinpath(BUILTIN_ATOMS).open("rb") as stored:
+        return np.load(stored)
+
+
+@kernel
+def _cut_active(
+    plane: np.ndarray, offsets: np.ndarray, shape: tuple[int, int, int], budget: float, signals: np.ndarray
+) -> tuple[int, float]:
+    """Keep the patches that would take an atom. Returns their count, and the energy of those within the budget."""
+    n_positions, n_columns, side = shape
+    kept, idle_energy = 0, 0.0
+    for index in range(len(offsets)):
+        position = min(int((index + offsets[index]) * n_positions / len(offsets)), n_positions - 1)
+        last_vector = (kept, (side * side - 1) // simd.LANES * simd.LANES)
+        simd.store(signals, last_vector, simd.filled(simd.load(signals, last_vector), 0))
+        cut(plane, position // n_columns, position % n_columns, side, signals, kept)
+        _, energy = remove_mean(signals, kept, side * side)
+        idle_energy += energy if energy <= budget else 0
+        kept += budget < energy <= budget * BEYOND_PRECISION
+    return kept, idle_energy

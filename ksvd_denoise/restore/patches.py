@@ -1,0 +1,44 @@
+"""Move square patches between padded planes and the rows of a padded matrix."""
+
+import numpy as np
+
+from ..machine import simd
+from ..machine.jit import inlined
+from ..machine.simd import STRIP
+
+
+@inlined
+def cut(plane: np.ndarray, top: int, left: int, side: int, rows: np.ndarray, row: int) -> None:
+    """Copy a patch into rows[row], leaving zeros after it."""
+    # A strip may spill past the patch's edge. In this order, a later store covers each spill.
+    for column in range((side - 1) // STRIP * STRIP, -1, -STRIP):
+        for line in range(side):
+            simd.store(rows, (row, line * side + column), simd.load_strip(plane, (top + line, left + column)))
+    simd.store(rows, (row, side * side), simd.filled(simd.load_strip(plane, (top, left)), 0))
+
+
+@inlined
+def paste(rows: np.ndarray, row: int, sums: np.ndarray, top: int, left: int, side: int) -> None:
+    """Add the patch in rows[row] to the plane `sums`."""
+    for column in range(0, side, STRIP):
+        inside = simd.lane_numbers(simd.load_strip(rows, (row, 0))) < side - column
+        for line in range(side):
+            strip = simd.load_strip(rows, (row, line * side + column))
+            strip = simd.where(inside, strip, simd.filled(strip, 0))
+            at = (top + line, left + column)
+            simd.store(sums, at, simd.load_strip(sums, at) + strip)
+
+
+@inlined
+def remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]:
+    """Centre the patch in rows[row]. Returns its mean, and the energy that is left."""
+    sums = squares = simd.filled(simd.load(rows, (row, 0)), 0)
+    for start in range(0, length, simd.LANES):
+        sums += simd.load(rows, (row, start))
+    mean = simd.total(sums) / np.float32(length)
+    for start in range(0, length, simd.LANES):
+        values = simd.load(rows, (row, start))
+        values = simd.where(simd.lane_numbers(values) < length - start, values - mean, values)
+        simd.store(rows, (row, start), values)
+        squares += values * values
+    return mean, simd.total(squares)

@@ -1,0 +1,69 @@
+"""Restore the planes of one scale: code and average for a guide, then refine in rounds."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..machine.buffers import padded, padded_copy
+from ..machine.workers import Workers
+from ..presets import Recipe, Settings
+from ..progress import part
+from ..sparse.coding import Goal
+from ..sparse.pursuit import Atoms
+from .coded import code_and_average
+from .refinement import State, refine
+from .region import Region
+
+_NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
+
+
+def restore_scale(
+    planes: np.ndarray,
+    region: Region,
+    sigmas: np.ndarray,
+    noise_level: float,
+    atoms: Sequence[Atoms],
+    settings: Settings,
+    workers: Workers,
+    advance: Callable[[float], None],
+) -> np.ndarray:
+    """Denoise float32 `planes`, each with white noise of its sigma. A sigma of 0 leaves its plane alone."""
+    recipe = settings.recipe_for(noise_level)
+    _, height, width = planes.shape
+    planes = _at_least(planes, _least_extent(settings, recipe))
+    region = region._replace(height=planes.shape[1], width=planes.shape[2])
+    noisy = padded_copy(planes)
+    guide, canvas = padded_copy(planes), padded(len(planes), 3, *planes.shape[1:], zeroed=False)
+    advance = part(advance, 1 / (1 + len(recipe.rounds)))
+
+    def code(plane: int) -> None:
+        goal = Goal(settings.sparsity, settings.budget * settings.patch_size * float(sigmas[plane]))
+        code_and_average(
+            noisy[plane],
+            region,
+            atoms[plane],
+            goal,
+            recipe.spacing,
+            _NOISY_WEIGHT / noise_level,
+            canvas[plane],
+            guide[plane],
+            workers,
+            part(advance, 1 / np.count_nonzero(sigmas)),
+        )
+
+    workers.map(code, np.flatnonzero(sigmas).tolist())
+    if recipe.rounds:
+        state = State(noisy, guide, padded_copy(planes), canvas)
+        for number, plan in enumerate(recipe.rounds):
+            refine(state, region, sigmas, plan, number, recipe.chroma_ridge, workers, advance)
+    return guide[:, :height, :width].copy()
+
+
+def _least_extent(settings: Settings, recipe: Recipe) -> int:
+    return max([settings.patch_size, *(plan.window + plan.side - 1 for plan in recipe.rounds)])
+
+
+def _at_least(planes: np.ndarray, extent: int) -> np.ndarray:
+    """Planes too small for a patch or a search window, mirrored out to that size."""
+    missing = [max(extent - size, 0) for size in planes.shape[1:]]
+    return np.pad(planes, [(0, 0), *((0, count) for count in missing)], "symmetric") if any(missing) else planes

@@ -1,0 +1,199 @@
+"""Sparse coding and dictionary learning for any signals. Signals and atoms are rows, as in scikit-learn."""
+
+import math
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ..checks import OptionError, check_choice, check_count, check_number
+from ..machine.workers import Workers
+from .coding import Goal, encode
+from .kmeans import iterate_means
+from .ksvd import Batch, Iteration, has_converged, iterate
+from .pursuit import lay_out
+from .starts import random_signals, row_norms, unit_rows
+
+MOST_ATOMS = 32_768  # their Gram matrix then takes 4 GB in float32
+_FINEST_FLOAT32_ERROR = 0.03  # of a signal's norm: float32 tracks a smaller `max_error` too loosely
+_SAFE_MAGNITUDES = (2.0**-12, 2.0**12)  # float32 holds fourth powers of these, and their rounding errors
+_SETTLED = 1e-5
+_PATIENCE = 10  # iterations; the error can stall for several while a misplaced atom moves across
+
+
+class Learning(NamedTuple):
+    """The result of `learn_dictionary`."""
+
+    atoms: np.ndarray  # (n_atoms, length)
+    errors: np.ndarray  # the residuals' RMS per sample after each iteration
+    usage: np.ndarray  # how many signals used each atom in the last one
+    stopped: Literal["converged", "iterations"]
+
+
+def sparse_code(
+    signals: Any,
+    atoms: Any,
+    *,
+    sparsity: int | None = None,
+    max_error: float | None = None,
+    l1: float | None = None,
+    threads: int | None = None,
+) -> sparse.csr_array:
+    """Find sparse codes such that `codes @ atoms` approximates `signals`.
+
+    Parameters
+    ----------
+    signals, atoms
+        Shapes (n_signals, length) and (n_atoms, length). Atoms may have any norm.
+    sparsity, max_error
+        Orthogonal matching pursuit stops at `sparsity` atoms, at a residual whose Euclidean norm is within
+        `max_error`, or at whichever comes first. It also stops once no atom can lower the residual.
+    l1
+        Instead, minimise half the squared residual plus `l1` times the code's 1-norm.
+    threads
+        By default, the cores that the process may use.
+
+    Returns
+    -------
+    Codes of shape (n_signals, n_atoms): float32 for float32 signals, and float64 otherwise.
+    """
+    signals, atoms = _matrix("signals", signals), _matrix("atoms", atoms)
+    _check_atoms("atoms", atoms, signals)
+    problem = _Problem(signals, _goal(sparsity, max_error, l1))
+    # The pursuit compares atoms of unit norm. A penalty depends on the norms, so they only share one scale.
+    norms = row_norms(atoms)
+    norms = np.where(norms > 0, norms, 1) if l1 is None else np.full_like(norms, norms.max() or 1)
+    goal = problem.goal._replace(l1=problem.goal.l1 / norms[0])
+    with Workers(threads) as workers:
+        layout = lay_out((atoms / norms[:, None]).astype(problem.signals.dtype))
+        counts, chosen, weights = encode(problem.signals, layout, goal, workers)
+    weights = (weights * (problem.unit / norms)[chosen]).astype(signals.dtype)
+    starts = np.concatenate([[0], counts]).cumsum(dtype=np.int32 if len(chosen) < 2**31 else np.int64)
+    codes = sparse.csr_array((weights, chosen, starts), (len(signals), len(atoms)))
+    codes.sort_indices()
+    return codes
+
+
+def learn_dictionary(
+    signals: Any,
+    n_atoms: int,
+    *,
+    sparsity: int | None = None,
+    max_error: float | None = None,
+    l1: float | None = None,
+    iterations: int = 50,
+    tolerance: float = 1e-4,
+    update: str = "svd",
+    init: Any = None,
+    unit_codes: bool = False,
+    seed: int = 0,
+    callback: Callable[[Iteration], object] | None = None,
+    threads: int | None = None,
+) -> Learning:
+    """Learn `n_atoms` atoms of unit norm on which `signals` have sparse codes, by K-SVD.
+
+    Parameters
+    ----------
+    signals, sparsity, max_error, l1, threads
+        As for `sparse_code`. `sparsity=1` is gain-shape k-means.
+    iterations, tolerance
+        Stop after `iterations`, or once ten in a row improve the fit by less than the fraction `tolerance`.
+    update
+        "svd" for the leading singular pair, or "power" for one power iteration toward it.
+    init, seed
+        Starting atoms of shape (n_atoms, length). By default they are signals drawn at random with `seed`.
+    unit_codes
+        With `sparsity=1`, fix every coefficient at 1: plain k-means, whose atoms are the clusters' means.
+    callback
+        Called after each iteration with its `number`, `atoms`, `usage`, `error` and `atoms_per_signal`.
+    """
+    signals = _matrix("signals", signals)
+    check_count("n_atoms", n_atoms, 1, MOST_ATOMS)
+    check_count("iterations", iterations, 0)
+    check_number("tolerance", tolerance, 0, 1)
+    check_choice("update", update, ("svd", "power"))
+    check_count("seed", seed, 0)
+    if not len(signals):
+        raise OptionError("signals", "is empty: there is nothing to learn from")
+    problem = _Problem(signals, _goal(sparsity, max_error, l1))
+    if unit_codes and problem.goal != Goal(sparsity=1):
+        raise OptionError("unit_codes", "needs sparsity=1 and no other goal")
+    start = _start(problem, n_atoms, init, seed, unit_codes)
+    atom_unit = problem.unit if unit_codes else 1.0
+
+    result = Learning((start * atom_unit).astype(signals.dtype), np.empty(0), np.zeros(n_atoms, int), "iterations")
+    costs = []
+    with Workers(threads) as workers:
+        if unit_codes:
+            states = iterate_means(problem.signals, start, workers)
+        else:
+            settled = _SETTLED if update == "svd" else None
+            states = iterate([Batch(problem.signals)], start, problem.goal, settled, workers)
+        for state in islice(states, iterations):
+            atoms, error = (state.atoms * atom_unit).astype(signals.dtype), state.error * problem.unit
+            result = Learning(atoms, np.append(result.errors, error), state.usage, "iterations")
+            costs.append(state.cost)
+            if callback:
+                callback(state._replace(atoms=atoms.copy(), error=error))
+            if has_converged(costs, tolerance, _PATIENCE):
+                return result._replace(stopped="converged")
+    return result
+
+
+class _Problem:
+    """Signals and a goal in the units and the dtype that the kernels can solve them in."""
+
+    def __init__(self, signals: np.ndarray, goal: Goal) -> None:
+        peak = float(max(signals.max(initial=0), -signals.min(initial=0)))
+        safe = peak == 0 or _SAFE_MAGNITUDES[0] < peak < _SAFE_MAGNITUDES[1]
+        self.unit = 1.0 if safe else 2.0 ** round(math.log2(peak))
+        too_fine = goal.max_error and goal.max_error < _FINEST_FLOAT32_ERROR * row_norms(signals).max(initial=0)
+        dtype = np.float64 if goal.l1 or too_fine else signals.dtype
+        self.signals = np.require(signals if safe else signals / np.float64(self.unit), dtype, "CAW")
+        self.goal = Goal(goal.sparsity, goal.max_error / self.unit, goal.l1 / self.unit)
+
+
+def _start(problem: _Problem, n_atoms: int, init: Any, seed: int, unit_codes: bool) -> np.ndarray:
+    if init is None:
+        start = random_signals(problem.signals, n_atoms, np.random.default_rng(seed))
+    else:
+        start = _matrix("init", init) / np.float64(problem.unit)
+        _check_atoms("init", start, problem.signals)
+        if len(start) != n_atoms:
+            raise OptionError("init", f"has {len(start)} atoms, but n_atoms is {n_atoms}")
+        if not (unit_codes or start.any(axis=1).all()):
+            raise OptionError("init", "has an atom that is all zeros")
+    return (start if unit_codes else unit_rows(start)).astype(problem.signals.dtype)
+
+
+def _matrix(name: str, given: Any) -> np.ndarray:
+    array = np.asarray(given)
+    if array.dtype.kind not in "biuf":
+        raise OptionError(name, f"must be a dense array of real numbers, not of {array.dtype}")
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise OptionError(name, f"must be a matrix of non-empty rows, not of shape {array.shape}")
+    array = array.astype(np.float32 if array.dtype.type is np.float32 else np.float64, copy=False)
+    if not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
+        raise OptionError(name, "must not hold NaN or infinity")
+    return array
+
+
+def _check_atoms(name: str, atoms: np.ndarray, signals: np.ndarray) -> None:
+    if atoms.shape[1] != signals.shape[1]:
+        raise OptionError(name, f"has rows of length {atoms.shape[1]}, but signals of length {signals.shape[1]}")
+    if not 1 <= len(atoms) <= MOST_ATOMS:
+        raise OptionError(name, f"must have 1 to {MOST_ATOMS} rows, not {len(atoms)}")
+
+
+def _goal(sparsity: int | None, max_error: float | None, l1: float | None) -> Goal:
+    if (l1 is None) == (sparsity is None and max_error is None):
+        raise ValueError("give sparsity, max_error or both, or else l1")
+    if sparsity is not None:
+        check_count("sparsity", sparsity)
+    if max_error is not None:
+        check_number("max_error", max_error)
+    if l1 is not None:
+        check_number("l1", l1)
+    return Goal(sparsity and int(sparsity), float(max_error or 0), float(l1 or 0))

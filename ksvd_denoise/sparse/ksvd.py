@@ -1,0 +1,114 @@
+"""The K-SVD loop (Aharon, Elad and Bruckstein, 2006): code the signals, update the atoms, repeat."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from ..machine.buffers import padded
+from ..machine.jit import kernel
+from ..machine.workers import Workers
+from ..progress import ignore
+from .coding import Goal, encode
+from .pursuit import Atoms, lay_out
+from .starts import unit_rows
+from .update import sort_by_atom, update_atoms
+
+_DUPLICATE = 0.99  # the cosine above which two atoms count as one
+
+
+class Batch(NamedTuple):
+    """Training signals. Those already within the error budget take no atom, so only their totals are kept."""
+
+    signals: np.ndarray
+    n_idle: int = 0
+    idle_energy: float = 0.0
+
+
+class Iteration(NamedTuple):
+    """The state after one round of coding and updating."""
+
+    number: int  # counted from 1
+    atoms: np.ndarray  # (n_atoms, length)
+    usage: np.ndarray  # (n_atoms,) how many signals use each atom
+    error: float  # the residuals' RMS per sample
+    atoms_per_signal: float
+    cost: float  # what learning lowers: the atom count under an error budget, else the (penalised) error
+
+
+def iterate(
+    batches: Sequence[Batch],
+    start: np.ndarray,
+    goal: Goal,
+    settled: float | None,
+    workers: Workers,
+    advance: Callable[[float], None] = ignore,
+) -> Iterator[Iteration]:
+    """Run K-SVD from the unit-norm atoms `start` for as long as the caller asks, on each batch in turn.
+
+    `settled` is that of `update_atoms`. `advance` receives the share of an iteration that each chunk covers.
+    """
+    n_atoms, length = start.shape
+    atoms = lay_out(start)
+    residuals = padded(max(len(batch.signals) for batch in batches), length, dtype=start.dtype, zeroed=False)
+    for number, (signals, n_idle, idle_energy) in enumerate(cycle(batches), 1):
+        users = sort_by_atom(encode(signals, atoms, goal, workers, residuals, advance), n_atoms)
+        update_atoms(atoms.rows, length, users, residuals, settled, goal.l1)
+
+        misfits = np.empty(len(signals), start.dtype)
+        _energies(residuals, length, misfits)
+        n_signals = max(len(signals) + n_idle, 1)
+        energy = float(misfits.sum(dtype=np.float64)) + idle_energy
+        error = (energy / (n_signals * length)) ** 0.5
+        if goal.l1:
+            cost = energy / 2 + goal.l1 * float(np.abs(users.weights).sum(dtype=np.float64))
+        else:
+            cost = (energy + goal.max_error**2 * len(users.weights)) / n_signals
+        usage, learned = np.diff(users.starts), atoms.rows[:n_atoms, :length].copy()
+        yield Iteration(number, learned, usage, error, len(users.weights) / n_signals, cost)
+
+        atoms = _without_wasted(lay_out(learned), usage, signals, misfits)
+
+
+def has_converged(costs: Sequence[float], tolerance: float, patience: int = 1) -> bool:
+    """Whether the last `patience` iterations improved on the best before them by less than `tolerance`."""
+    if tolerance == 0 or len(costs) <= patience:
+        return False
+    return min(costs[-patience:]) >= min(costs[:-patience]) * (1 - tolerance)
+
+
+def _without_wasted(atoms: Atoms, usage: np.ndarray, signals: np.ndarray, misfits: np.ndarray) -> Atoms:
+    """Put the worst-fitted signals in place of unused atoms, and of those that repeat an earlier one."""
+    wasted = usage == 0
+    _mark_duplicates(atoms.gram, wasted)
+    replaced, worst = worst_fitted(wasted, misfits)
+    if not len(replaced):
+        return atoms
+    rows = atoms.rows[: atoms.n_atoms, : atoms.length]
+    rows[replaced] = unit_rows(signals[worst])
+    return lay_out(rows)
+
+
+def worst_fitted(wasted: np.ndarray, misfits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair the wasted atoms with the worst-fitted signals, while there are any that are not fitted exactly."""
+    atoms = np.flatnonzero(wasted)[: np.count_nonzero(misfits)]
+    return atoms, np.sort(np.argpartition(misfits, -len(atoms))[-len(atoms) :]) if len(atoms) else atoms
+
+
+@kernel
+def _mark_duplicates(gram: np.ndarray, wasted: np.ndarray) -> None:
+    for atom in range(len(wasted)):
+        repeats = 0
+        for earlier in range(atom):
+            repeats += (abs(gram[atom, earlier]) > _DUPLICATE) & (not wasted[earlier])
+        wasted[atom] |= repeats > 0
+
+
+@kernel
+def _energies(rows: np.ndarray, length: int, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        energy = rows[row, 0] - rows[row, 0]
+        for sample in range(length):
+            energy += rows[row, sample] * rows[row, sample]
+        out[row] = energy

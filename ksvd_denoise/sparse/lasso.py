@@ -1,0 +1,123 @@
+"""Codes under an l1 penalty, by homotopy (Osborne, Presnell and Turlach, 2000), in float64.
+
+The penalty is lowered from the level at which the code is empty. The code moves in a straight line until an
+atom joins it or a coefficient crosses zero, so the result is exact after about as many steps as it has atoms.
+"""
+
+import numpy as np
+
+from ..machine.jit import kernel, step
+from .codes import Codes, load_block, record
+from .pursuit import BLOCK, Atoms, Workspace
+
+_DEPENDENT = 1e-11  # the squared share of an atom that lies outside the span of the code's atoms
+_STEPS_PER_ATOM = 20  # a guard: rounding can make a degenerate path go round in a circle
+_FREE, _ACTIVE, _BARRED = range(3)
+
+
+@step
+def _extend_factor(gram: np.ndarray, work: Workspace, count: int) -> bool:
+    """Add the row for work.chosen[count] to the Cholesky factor, unless the earlier atoms span it."""
+    atom, factor = work.chosen[count], work.factor
+    novelty = gram[atom, atom]
+    for earlier in range(count):
+        overlap = gram[atom, work.chosen[earlier]]
+        for column in range(earlier):
+            overlap -= factor[earlier, column] * factor[count, column]
+        factor[count, earlier] = overlap * factor[earlier, earlier]
+        novelty -= factor[count, earlier] ** 2
+    factor[count, count] = 1 / np.sqrt(novelty)
+    return novelty > _DEPENDENT * gram[atom, atom]
+
+
+@step
+def _find_direction(
+    gram: np.ndarray, work: Workspace, count: int, correlations: np.ndarray, direction: np.ndarray, slopes: np.ndarray
+) -> None:
+    """How fast the coefficients grow, and all correlations fall, as the penalty is lowered."""
+    factor = work.factor
+    for row in range(count):
+        value = np.sign(correlations[work.chosen[row]])
+        for column in range(row):
+            value -= factor[row, column] * direction[column]
+        direction[row] = value * factor[row, row]
+    slopes[:] = 0
+    for row in range(count - 1, -1, -1):
+        value = direction[row] = direction[row] * factor[row, row]
+        for column in range(row):
+            direction[column] -= factor[row, column] * value
+        overlaps = gram[work.chosen[row]]
+        for atom in range(len(slopes)):
+            slopes[atom] += overlaps[atom] * value
+
+
+@step
+def _next_to_join(
+    correlations: np.ndarray, slopes: np.ndarray, status: np.ndarray, penalty: float, distance: float
+) -> tuple[float, int]:
+    """The first free atom whose correlation reaches the falling penalty within `distance`, or -1."""
+    joining = -1
+    for atom in range(len(status)):
+        for sign in (1.0, -1.0):
+            gap, closing = penalty - sign * correlations[atom], 1 - sign * slopes[atom]
+            if gap < distance * closing and closing > _DEPENDENT and status[atom] == _FREE:
+                distance, joining = max(gap / closing, 0.0), atom
+    return distance, joining
+
+
+@step
+def _drop(gram: np.ndarray, work: Workspace, count: int, leaving: int, status: np.ndarray) -> None:
+    status[:] = _FREE  # the span shrinks, so barred atoms may join again
+    for entry in range(count - 1):
+        if entry >= leaving:
+            work.chosen[entry], work.weights[entry] = work.chosen[entry + 1], work.weights[entry + 1]
+            _extend_factor(gram, work, entry)
+        status[work.chosen[entry]] = _ACTIVE
+
+
+@step
+def _follow_path(
+    gram: np.ndarray, work: Workspace, correlations: np.ndarray, l1: float, status: np.ndarray, rates: np.ndarray
+) -> int:
+    direction, slopes = rates[0], rates[1]
+    status[:] = _FREE
+    count, penalty = 0, l1
+    for atom in range(len(status)):
+        penalty = max(penalty, abs(correlations[atom]) * 1.001)
+    for _ in range(_STEPS_PER_ATOM * (len(work.chosen) + 1)):
+        _find_direction(gram, work, count, correlations, direction, slopes)
+        distance, joining, leaving = penalty - l1, -1, -1
+        if count < len(work.chosen):
+            distance, joining = _next_to_join(correlations, slopes, status, penalty, distance)
+        for entry in range(count):
+            if 0 < -work.weights[entry] / direction[entry] < distance:
+                distance, joining, leaving = -work.weights[entry] / direction[entry], -1, entry
+        for entry in range(count):
+            work.weights[entry] += distance * direction[entry]
+        for atom in range(len(status)):
+            correlations[atom] -= distance * slopes[atom]
+        penalty -= distance
+        if leaving >= 0:
+            _drop(gram, work, count, leaving, status)
+            count -= 1
+        elif joining >= 0:
+            work.chosen[count], work.weights[count] = joining, 0
+            joined = _extend_factor(gram, work, count)
+            status[joining] = _ACTIVE if joined else _BARRED
+            count += joined
+        else:
+            break
+    return count
+
+
+@kernel
+def code_by_lasso(
+    signals: np.ndarray, atoms: Atoms, work: Workspace, l1: float, codes: Codes, residuals: np.ndarray
+) -> int:
+    status, rates = np.empty(atoms.n_atoms, np.int8), np.empty((2, atoms.n_atoms))
+    used = 0
+    for first in range(0, len(signals), BLOCK):
+        for signal in range(load_block(signals, first, atoms, work)):
+            count = _follow_path(atoms.gram, work, work.correlations[signal], l1, status, rates)
+            used = record(atoms, work, count, signal, first + signal, codes, used, residuals)
+    return used

@@ -1,0 +1,35 @@
+"""Dictionaries to start learning from."""
+
+import math
+
+import numpy as np
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """The rows scaled to unit norm. Zero rows stay zero."""
+    norms = row_norms(rows)[:, None]
+    return (rows / np.where(norms > 0, norms, 1)).astype(rows.dtype)
+
+
+def row_norms(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
+
+
+def overcomplete_dct(side: int, n_atoms: int) -> np.ndarray:
+    """Separable cosines for side x side patches: the `n_atoms` lowest of a square grid of frequencies."""
+    n_waves = math.isqrt(n_atoms - 1) + 1
+    # Fewer waves than pixels are the lowest of the plain DCT; more are spaced more closely.
+    positions = np.arange(side) + (0.5 if n_waves <= side else 0)
+    waves = np.cos(np.outer(np.arange(n_waves), positions) * np.pi / max(n_waves, side))
+    waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
+    frequencies = np.add.outer(np.arange(n_waves), np.arange(n_waves)).ravel()
+    lowest = np.argsort(frequencies, kind="stable")[:n_atoms]
+    return unit_rows(np.kron(waves, waves)[lowest]).astype(np.float32)
+
+
+def random_signals(signals: np.ndarray, n_atoms: int, rng: np.random.Generator) -> np.ndarray:
+    """Non-zero signals drawn without replacement, and random directions where there are too few."""
+    usable = np.flatnonzero(signals.any(axis=1))
+    drawn = signals[rng.choice(usable, min(n_atoms, len(usable)), replace=False)]
+    extra = rng.standard_normal((n_atoms - len(drawn), signals.shape[1]))
+    return np.concatenate([drawn, extra.astype(signals.dtype)])
