@@ -82,7 +82,12 @@ def prepare(
 
 
 def restore_tile(
-    plan: Plan, window: Window, tile: Tile, out: np.ndarray, workers: Workers, advance: Callable[[float], None] = ignore
+    plan: Plan,
+    window: Window,
+    tile: Tile,
+    out: np.ndarray,
+    workers: Workers,
+    advance: Callable[[float], None] = ignore,
 ) -> None:
     """Fill `out` with the denoised core of a tile, whose outer region is `window`."""
     planes = plan.transform.forward(window)
@@ -95,7 +100,12 @@ def restore_tile(
 
 
 def _restore_pyramid(
-    plan: Plan, planes: np.ndarray, region: Region, scale: int, workers: Workers, advance: Callable[[float], None]
+    plan: Plan,
+    planes: np.ndarray,
+    region: Region,
+    scale: int,
+    workers: Workers,
+    advance: Callable[[float], None],
 ) -> np.ndarray:
     """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies."""
     sigmas = np.ascontiguousarray(plan.transform.levels[: len(planes), scale], np.float64)
@@ -107,7 +117,9 @@ def _restore_pyramid(
             advance(weight)
             return planes.copy()
         atoms = [lay_out(each) for each in plan.atoms[: len(planes)]]
-        return restore_scale(planes, region, sigmas, level, atoms, plan.settings, workers, part(advance, weight))
+        return restore_scale(
+            planes, region, sigmas, level, atoms, plan.settings, workers, part(advance, weight)
+        )
 
     def coarse(weight: float) -> np.ndarray:
         halved = np.stack([halve(plane) for plane in planes])
@@ -117,7 +129,9 @@ def _restore_pyramid(
         return fine(1.0)
     steps = [(fine, 1 - _COARSE_WORK), (coarse, _COARSE_WORK)]
     restored, lower = workers.map(lambda step: step[0](step[1]), steps)
-    workers.map(lambda at: lend_low_frequencies(restored[at], lower[at], shares[at]), np.flatnonzero(shares).tolist())
+    workers.map(
+        lambda at: lend_low_frequencies(restored[at], lower[at], shares[at]), np.flatnonzero(shares).tolist()
+    )
     return restored
 
 

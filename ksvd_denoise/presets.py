@@ -81,9 +81,29 @@ def _rounds(sides: list[int], sizes: list[int], window: int, ridge: float, keep:
 _GUIDE = Settings(update="power", init="builtin", fresh_patches=True, budget=1.1)
 PRESETS = {
     "classic": Settings(),
-    "fast": replace(_GUIDE, iterations=1, training_patches=15_000, budget=1.13, recipes=(Recipe(math.inf, 5, _rounds([8], [32], 32, 0.75, 0), 1.0),)),
-    "balanced": replace(_GUIDE, iterations=3, training_patches=10_000, recipes=(Recipe(math.inf, 4, _rounds([7] * 4, [32, 32, 48, 48], 32, 1.1, 0.83), 0.7),)),
-    "best": replace(_GUIDE, iterations=5, training_patches=20_000, recipes=(Recipe(math.inf, 2, _rounds([4, 5, 5, 6, 6, 7, 7, 8, 8, 9], [48] * 5 + [64] * 5, 48, 1.1, 0.91), 0.55),)),
+    "fast": replace(
+        _GUIDE,
+        iterations=1,
+        training_patches=15_000,
+        budget=1.13,
+        recipes=(Recipe(math.inf, 5, _rounds([8], [32], 32, 0.75, 0), 1.0),),
+    ),
+    "balanced": replace(
+        _GUIDE,
+        iterations=3,
+        training_patches=10_000,
+        recipes=(Recipe(math.inf, 4, _rounds([7] * 4, [32, 32, 48, 48], 32, 1.1, 0.83), 0.7),),
+    ),
+    "best": replace(
+        _GUIDE,
+        iterations=5,
+        training_patches=20_000,
+        recipes=(
+            Recipe(
+                math.inf, 2, _rounds([4, 5, 5, 6, 6, 7, 7, 8, 8, 9], [48] * 5 + [64] * 5, 48, 1.1, 0.91), 0.55
+            ),
+        ),
+    ),
 }
 DEFAULT_PRESET = "balanced"
 

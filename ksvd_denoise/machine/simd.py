@@ -72,7 +72,9 @@ class Memory:
         return self.builder.bitcast(address, pointee.as_pointer())
 
     def load(self, index: list[ir.Value], lanes: int) -> ir.Value:
-        return self.builder.load(self._address(index, ir.VectorType(self.element, lanes)), align=self.itemsize)
+        return self.builder.load(
+            self._address(index, ir.VectorType(self.element, lanes)), align=self.itemsize
+        )
 
     def broadcast(self, index: list[ir.Value], lanes: int) -> ir.Value:
         return splat(self.builder, self.builder.load(self._address(index, self.element)), lanes)
@@ -118,7 +120,9 @@ load_strip = _loader(lambda _: STRIP)
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
-        Memory(context, builder, array, values[0]).store(indices(context, builder, index, values[1]), values[2])
+        Memory(context, builder, array, values[0]).store(
+            indices(context, builder, index, values[1]), values[2]
+        )
 
     return types.none(array, index, vector), generate
 

@@ -51,7 +51,9 @@ def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int
             simd.store(search.keys, row * window + column, keys)
             lowest, highest = simd.minimum(lowest, keys), simd.maximum(highest, keys)
     # The reference is always in its own group, even among equal patches: that covers every pixel.
-    search.keys[row_offset * window + column_offset] = (row_offset << _COLUMN_BITS) + column_offset - _POSITION
+    search.keys[row_offset * window + column_offset] = (
+        (row_offset << _COLUMN_BITS) + column_offset - _POSITION
+    )
     return simd.smallest(lowest), simd.largest(highest)
 
 
@@ -78,7 +80,12 @@ def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: i
 
 @step
 def find_group(
-    plane: np.ndarray, last: tuple[int, int], corner: tuple[int, int], shape: tuple[int, int], size: int, search: Search
+    plane: np.ndarray,
+    last: tuple[int, int],
+    corner: tuple[int, int],
+    shape: tuple[int, int],
+    size: int,
+    search: Search,
 ) -> None:
     """Fill search.members[:size] for the reference at `corner`. Corners run from (0, 0) to `last`.
 

@@ -62,7 +62,9 @@ def _counting_sort(codes: Codes, users: Users) -> None:
 
 
 @inlined
-def _add(target: np.ndarray, row: int, source: np.ndarray, source_row: int, weight: float, length: int) -> None:
+def _add(
+    target: np.ndarray, row: int, source: np.ndarray, source_row: int, weight: float, length: int
+) -> None:
     for start in range(0, length, simd.lanes(target)):
         added = simd.load(target, (row, start)) + simd.load(source, (source_row, start)) * weight
         simd.store(target, (row, start), added)
@@ -112,7 +114,13 @@ def _power_step(
 
 @step
 def _adopt(
-    rows: np.ndarray, length: int, atom: int, users: Users, residuals: np.ndarray, l1: float, scratch: np.ndarray
+    rows: np.ndarray,
+    length: int,
+    atom: int,
+    users: Users,
+    residuals: np.ndarray,
+    l1: float,
+    scratch: np.ndarray,
 ) -> None:
     """Make scratch[_NEW] the atom, with the coefficients and residuals that go with it."""
     overlap = dot(rows, atom, scratch, _NEW, length)
