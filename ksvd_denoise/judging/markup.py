@@ -23,7 +23,7 @@ def asset(name: str) -> str:
     return (files(__package__) / "page" / name).read_text(encoding="utf-8")
 
 
-def fill(name: str, **html: object) -> str:
+def fill(name: str, /, **html: object) -> str:
     return Template(asset(name)).substitute(html)
 
 

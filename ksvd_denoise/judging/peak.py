@@ -18,7 +18,7 @@ def peak_of(clean: np.ndarray, layout: Layout) -> float:
     low, high, whole = _extent(clean, layout)
     if clean.dtype.kind == "f" and low >= 0 and _DIMMEST_WHITE <= high <= 1:
         return 1.0
-    if whole:
+    if whole and (clean.dtype.kind != "f" or high - low < 2**16):  # all very large floats are whole
         bits = max(8, int(max(high, 0) - min(low, 0)).bit_length())
         return 2.0 ** (bits + bits % 2) - 1
     return (high - low) or abs(high)

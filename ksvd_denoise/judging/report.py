@@ -89,7 +89,7 @@ def _view(view: View, n_views: int, icc_profile: bytes | None) -> str:
     notes = [view.stretch.describe()]
     if pieces[0].reduction > 1:
         notes.append(
-            f"Each pixel of the overview averages {pieces[0].reduction ** 2} of the picture, which hides noise. "
+            f"The overview is reduced {pieces[0].reduction} times, which hides noise. "
             "The outlined windows hold every pixel, without loss."
         )
     size = f'data-width="{view.box.width}" data-height="{view.box.height}"'
@@ -115,7 +115,7 @@ def _piece(piece: Piece, view: View, icc_profile: bytes | None) -> str:
 
 def _plane_names(run: Run, n_planes: int) -> list[str]:
     if n_planes == 1:
-        return ["all patches"]
+        return ["the picture"]
     if n_planes == 3 and run.layout.is_colour(run.before):
         return ["luma", "first chroma", "second chroma"]
     return [f"channel {plane + 1}" for plane in range(min(n_planes, MOST_PLANES))]

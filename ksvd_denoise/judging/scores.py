@@ -94,8 +94,8 @@ class _Scorer:
         window = shortest - 1 + shortest % 2  # the largest odd side that fits
 
         def sums(tile: _Tile) -> tuple[float, ...]:
-            usable = holds_data(mask[tile.index], truth[tile.index], tried[tile.index])
-            x, y = (np.where(usable, array[tile.index], 0).astype(np.float64) for array in (truth, tried))
+            usable = holds_data(mask[tile.where], truth[tile.where], tried[tile.where])
+            x, y = (np.where(usable, array[tile.where], 0).astype(np.float64) for array in (truth, tried))
             x, y = x / self.peak, (y * factor).clip(low, high) / self.peak
             own = usable[tile.own]
             return np.square(x - y)[tile.own][own].sum(), own.sum(), *_similarity(x, y, usable, window)
@@ -109,7 +109,7 @@ class _Scorer:
 
 
 class _Tile(NamedTuple):
-    index: tuple[int | slice, ...]  # one channel's tile; neighbours overlap, so that each window is in one
+    where: tuple[int | slice, ...]  # one channel's tile; neighbours overlap, so that each window is in one
     own: tuple[slice, slice]  # the part of it that no later tile covers
 
 
@@ -133,9 +133,11 @@ def _similarity(x: np.ndarray, y: np.ndarray, usable: np.ndarray, window: int) -
     from scipy.ndimage import minimum_filter
     from skimage.metrics import structural_similarity
 
+    if np.abs(x).max() <= 2:  # float32 is faster, but cannot find a small variance on a large offset
+        x, y = x.astype(np.float32), y.astype(np.float32)
     _, local = structural_similarity(
         x, y, win_size=window, data_range=1, full=True, use_sample_covariance=window > 1
     )
     inner = tuple(slice(window // 2, side - window // 2) for side in x.shape)
     counted = local[inner] if usable.all() else local[inner][minimum_filter(usable, window)[inner]]
-    return counted.sum(), counted.size
+    return counted.sum(dtype=np.float64), counted.size

@@ -17,7 +17,7 @@ LOSSLESS_SAMPLES = 2_400_000
 OVERVIEW_PIXELS = 1_500_000
 OVERVIEW_SIDE = 4096
 FEWEST_VIEWS, MOST_VIEWS = 3, 9  # of a stack that has as many
-_STRETCH_SAMPLES = 100_000
+_STRETCH_PIXELS = 30_000
 
 
 class Box(NamedTuple):
@@ -54,8 +54,9 @@ class View:
     @cached_property
     def sample(self) -> tuple[np.ndarray, np.ndarray]:
         """Finite samples of before and after, from all over the view."""
-        step = math.ceil(math.sqrt(self.before.size / _STRETCH_SAMPLES))
-        before, after, mask = (array[::step, ::step] for array in (self.before, self.after, self.mask))
+        # Not on a grid, which could fall in step with a pattern in the picture.
+        places = tuple(np.random.default_rng(0).integers(self.before.shape[:2], size=(_STRETCH_PIXELS, 2)).T)
+        before, after, mask = (array[places] for array in (self.before, self.after, self.mask))
         usable = holds_data(mask, before, after)
         return before[usable], after[usable]
 
@@ -86,12 +87,12 @@ class View:
 
     def overview(self, reduction: int) -> Piece:
         """The means of square blocks. The last few rows and columns, short of a block, are left out."""
-        down, across = (min(reduction, side) for side in self.before.shape[:2])
-        before, after = (_block_means(array, down, across) for array in (self.before, self.after))
-        height, width = before.shape[0] * down, before.shape[1] * across
-        usable = holds_data(self.mask[:height:down, :width:across], before, after)
-        before[~usable] = after[~usable] = np.nan
-        return Piece(Box(0, 0, width, height), before, after, reduction)
+        height, width = self.before.shape[:2]
+        down, across = min(reduction, height), min(reduction, width)
+        height, width = height - height % down, width - width % across
+        before, after, mask = (array[:height, :width] for array in (self.before, self.after, self.mask))
+        box = Box(0, 0, width, height)
+        return Piece(box, _reduce(before, mask, down, across), _reduce(after, mask, down, across), reduction)
 
 
 def choose_views(run: Run) -> list[View]:
@@ -107,8 +108,8 @@ def choose_views(run: Run) -> list[View]:
     is_8_bit = layout.bounds(run.before) == (0, 255)
 
     def view(position: int, layer: int) -> View:
-        index = (*np.unravel_index(position, leading), ..., slice(layer * per_layer, (layer + 1) * per_layer))
-        before, after, mask = (_upright(array[index], run.orientation) for array in arrays)
+        index, shown = np.unravel_index(position, leading), slice(layer * per_layer, (layer + 1) * per_layer)
+        before, after, mask = (_upright(array[index][..., shown], run.orientation) for array in arrays)
         places = [("slice", position, n_slices), ("channel", layer, n_layers)]
         label = ", ".join(f"{name} {at + 1} of {count}" for name, at, count in places if count > 1)
         return View(label, layer, before, after, mask, is_8_bit)
@@ -139,12 +140,19 @@ def _spread_boxes(width: int, height: int, pixels: int, across: int) -> list[Box
     return [Box(left, top, w, h) for (top, h), (left, w) in product(spans(height), spans(width))]
 
 
-def _block_means(pixels: np.ndarray, down: int, across: int) -> np.ndarray:
-    height, width, channels = pixels.shape[0] // down, pixels.shape[1] // across, pixels.shape[2]
-    means = np.empty((height, width, channels), exact_float(pixels))
-    for top in range(0, height, 32):  # in bands, to bound the memory
-        band = pixels[top * down : min(top + 32, height) * down, : width * across]
-        with np.errstate(invalid="ignore", over="ignore"):  # a block with no-data is blanked afterwards
-            rows = band.reshape(-1, down, *band.shape[1:]).sum(axis=1, dtype=means.dtype)
-            means[top : top + 32] = sum(rows[:, offset::across] for offset in range(across)) / (down * across)
-    return means
+def _reduce(pixels: np.ndarray, mask: np.ndarray, down: int, across: int) -> np.ndarray:
+    """The mean of the data in each block, or NaN."""
+
+    def sums(band: np.ndarray) -> np.ndarray:
+        rows = band.reshape(-1, down, *band.shape[1:]).sum(axis=1, dtype=exact_float(pixels))
+        return np.sum([rows[:, offset::across] for offset in range(across)], axis=0)
+
+    def means(rows: slice) -> np.ndarray:
+        usable = holds_data(mask[rows], pixels[rows])
+        if usable.all():
+            return sums(pixels[rows]) / (down * across)
+        with np.errstate(invalid="ignore"):
+            return sums(np.where(usable, pixels[rows], 0)) / sums(usable)
+
+    step = 32 * down  # in bands, to bound the memory
+    return np.concatenate([means(slice(top, top + step)) for top in range(0, len(pixels), step)])

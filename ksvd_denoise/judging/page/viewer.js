@@ -27,8 +27,7 @@ const fitting = () => Math.min(canvas.width / view.width, canvas.height / view.h
 const zoom = () => camera.zoom ?? fitting();
 
 function keepInside(centre, length, canvasLength) {
-  const half = canvasLength / zoom() / 2;
-  return 2 * half >= length ? length / 2 : clamp(centre, half, length - half);
+  return Math.floor(length * zoom()) <= canvasLength ? length / 2 : clamp(centre, 0, length);
 }
 
 function onCanvas([left, top, width, height]) {
@@ -90,7 +89,7 @@ function visit(number) {
   visited = number;
   camera.x = left + width / 2;
   camera.y = top + height / 2;
-  zoomTo(Math.max(1, Math.floor(Math.min(canvas.width / width, canvas.height / height))));
+  zoomTo(Math.max(1, Math.round(Math.min(canvas.width / width, canvas.height / height))));
 }
 
 function show(number) {
@@ -99,7 +98,7 @@ function show(number) {
   element("note").textContent = view.note;
   element("next").hidden = view.pieces.length === 1;
   element("residual").src = view.pieces[0].image("residual").src;
-  element("reach").textContent = `Mid grey is 0; black and white are ∓${Number(view.pieces[0].reach)}.`;
+  element("reach").textContent = `Mid grey is 0; white is ${Number(view.pieces[0].reach)}, and black as far below.`;
   draw();
 }
 

@@ -1,0 +1,101 @@
+import base64
+import io
+import pickle
+import re
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms, ImageOps
+from skimage.data import astronaut
+
+from ksvd_denoise.dictionary import Dictionary
+from ksvd_denoise.judging import Layout, Run, add_noise, compare, report_page, summarise
+from ksvd_denoise.noise.model import LayerNoise, NoiseModel
+
+
+def images(page, layer):
+    urls = re.findall(rf'<img class="{layer}" alt="" src="data:image/\w+;base64,([^"]+)"', page.decode())
+    return [Image.open(io.BytesIO(base64.b64decode(url))) for url in urls]
+
+
+def boxes(page):
+    return [[*map(int, box.split(","))] for box in re.findall(r'data-box="([^"]+)"', page.decode())]
+
+
+@pytest.mark.parametrize("shape", [(3648, 5472, 3), (894, 894, 3), (1549, 1549, 1), (2450, 2450, 1)])
+def test_even_pure_noise_stays_under_ten_megabytes_and_keeps_true_pixels(shape):
+    before = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    after = before[::-1]
+    page = report_page(Run("noise", before, after, Layout(-1)))
+    assert len(page) < 10_000_000
+    left, top, width, height = boxes(page)[-1]
+    assert min(width, height) >= 256
+    for layer, pixels in [("before", before), ("after", after)]:
+        shown = np.atleast_3d(images(page, layer)[-1])
+        np.testing.assert_array_equal(shown, pixels[top : top + height, left : left + width])
+
+
+@pytest.mark.parametrize("orientation", range(9))
+def test_the_picture_is_the_right_way_up(orientation):
+    pixels = astronaut()[:20, :30]
+    stored = Image.fromarray(pixels)
+    stored.getexif()[0x0112] = orientation
+    page = report_page(Run("turned", pixels, pixels, Layout(-1), orientation=orientation))
+    np.testing.assert_array_equal(images(page, "after")[0], ImageOps.exif_transpose(stored))
+
+
+def test_the_colour_profile_is_kept():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    page = report_page(Run("a", astronaut()[:9], astronaut()[:9], Layout(-1), icc_profile=profile))
+    assert images(page, "after")[0].info["icc_profile"] == profile
+
+
+@pytest.mark.parametrize(
+    ("dtype", "offset", "scale"), [("u2", 1000, 200), ("f4", -1e-9, 1e-8), ("f8", 1e12, 50)]
+)
+def test_a_shallow_ramp_with_a_hot_pixel_fills_the_screen(dtype, offset, scale):
+    ramp = np.tile(np.linspace(offset, offset + scale, 200), (100, 1)).astype(dtype)
+    ramp[0, 0] = offset + 300 * scale
+    row = np.array(images(report_page(Run("ramp", ramp, ramp)), "after")[0])[50]
+    assert np.abs(row - np.linspace(0, 255, 200)).max() <= 3
+
+
+def test_a_dark_sky_is_lifted():
+    sky = add_noise(np.zeros((100, 100)), 1)
+    sky[:10, :10] = 500
+    assert 35 < np.median(images(report_page(Run("sky", sky, sky)), "before")[0]) < 70
+
+
+def test_no_data_does_not_darken_the_overview():
+    pixels = np.tile(np.linspace(1, 2, 1600, dtype=np.float32), (1600, 1))
+    whole = np.array(images(report_page(Run("a", pixels, pixels)), "after")[0], int)
+    pixels[::3, ::3], pixels[1::4, ::5] = np.nan, -9999
+    holed = images(report_page(Run("a", pixels, pixels, Layout(valid=pixels != -9999))), "after")[0]
+    assert np.abs(holed - whole).mean() < 1
+
+
+def test_a_stack_shows_each_channel_at_spread_slices():
+    stack = np.arange(30 * 2, dtype=np.uint8).reshape(5, 6, 2, 1, 1) * np.ones((8, 9), np.uint8)
+    page = report_page(Run("stack", stack, stack, Layout(channel_axis=2)))
+    assert [image.getpixel((0, 0)) for image in images(page, "after")] == [6, 7, 22, 23, 36, 37, 52, 53]
+    assert b"<option>slice 12 of 30, channel 2 of 2</option>" in page
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        np.zeros((1, 1), "u2"),
+        np.full((5, 9), np.nan),
+        np.full((9, 5), 7, "f2"),
+        np.ones((1, 3_000_000), "i1"),
+    ],
+)
+def test_degenerate_pictures_get_a_page(pixels):
+    noise = NoiseModel((LayerNoise(0, ((0, 0),)),))
+    dictionary = Dictionary(np.eye(4, dtype=np.float32)[None], np.zeros((1, 4), int), ((0.0,),), ((0.0,),))
+    comparison = compare(pixels[:, :9], pixels[:, :9], pixels[:, :9])
+    run = Run("odd", pixels, pixels, noise=noise, dictionary=dictionary, comparison=comparison)
+    page = report_page(run)
+    assert boxes(page)[0][3] == len(pixels)
+    assert not re.search(rb'[ ",>]nan[ ",<]', page)
+    assert len(pickle.dumps(summarise(run, "odd.html"))) < 5000
