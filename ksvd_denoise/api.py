@@ -99,13 +99,9 @@ def denoise(
         from .lazy import denoise_lazily
 
         return denoise_lazily(stack, sigma, settings, dictionary, threads)
-    outcome = denoise_stack(
-        stack, sigma, settings, dictionary=dictionary, threads=threads, progress=progress or ignore
-    )
+    outcome = denoise_stack(stack, sigma, settings, dictionary=dictionary, threads=threads, progress=progress or ignore)
     if isinstance(image, np.ma.MaskedArray):
-        return np.ma.MaskedArray(
-            outcome.pixels, np.ma.getmaskarray(image).copy(), fill_value=image.fill_value
-        )
+        return np.ma.MaskedArray(outcome.pixels, np.ma.getmaskarray(image).copy(), fill_value=image.fill_value)
     return outcome.pixels
 
 

@@ -117,9 +117,7 @@ def _restore_pyramid(
             advance(weight)
             return planes.copy()
         atoms = [lay_out(each) for each in plan.atoms[: len(planes)]]
-        return restore_scale(
-            planes, region, sigmas, level, atoms, plan.settings, workers, part(advance, weight)
-        )
+        return restore_scale(planes, region, sigmas, level, atoms, plan.settings, workers, part(advance, weight))
 
     def coarse(weight: float) -> np.ndarray:
         halved = np.stack([halve(plane) for plane in planes])
@@ -129,9 +127,7 @@ def _restore_pyramid(
         return fine(1.0)
     steps = [(fine, 1 - _COARSE_WORK), (coarse, _COARSE_WORK)]
     restored, lower = workers.map(lambda step: step[0](step[1]), steps)
-    workers.map(
-        lambda at: lend_low_frequencies(restored[at], lower[at], shares[at]), np.flatnonzero(shares).tolist()
-    )
+    workers.map(lambda at: lend_low_frequencies(restored[at], lower[at], shares[at]), np.flatnonzero(shares).tolist())
     return restored
 
 

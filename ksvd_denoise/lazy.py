@@ -48,13 +48,9 @@ def denoise_lazily(
 
     def slice_of(index: Index) -> Any:
         layers = [layer_of(index, layer, noise) for layer, noise in zip(stack.layers, noises, strict=True)]
-        return da.concatenate(
-            [*layers, stack.pixels[*index, :, :, 3:]] if stack.has_alpha else layers, axis=-1
-        )
+        return da.concatenate([*layers, stack.pixels[*index, :, :, 3:]] if stack.has_alpha else layers, axis=-1)
 
-    return stack.disarrange(
-        da.stack([slice_of(index) for index in stack.slices()]).reshape(stack.pixels.shape)
-    )
+    return stack.disarrange(da.stack([slice_of(index) for index in stack.slices()]).reshape(stack.pixels.shape))
 
 
 def _noises(stack: Stack, sigma: Sigma) -> list[Any]:

@@ -52,9 +52,7 @@ def denoise_stack(
         layer = stack.layers[number]
         atoms = dictionary.atoms_for(layer) if dictionary else None
         listener = progress if job == jobs[0] else ignore
-        plan = prepare(
-            sample_windows(stack, layer, [index]), noise.layers[number], settings, atoms, workers, listener
-        )
+        plan = prepare(sample_windows(stack, layer, [index]), noise.layers[number], settings, atoms, workers, listener)
 
         def denoise_tile(tile: Tile) -> None:
             window = stack.window(index, layer, tile.outer)

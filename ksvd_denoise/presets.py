@@ -99,9 +99,7 @@ PRESETS = {
         iterations=5,
         training_patches=20_000,
         recipes=(
-            Recipe(
-                math.inf, 2, _rounds([4, 5, 5, 6, 6, 7, 7, 8, 8, 9], [48] * 5 + [64] * 5, 48, 1.1, 0.91), 0.55
-            ),
+            Recipe(math.inf, 2, _rounds([4, 5, 5, 6, 6, 7, 7, 8, 8, 9], [48] * 5 + [64] * 5, 48, 1.1, 0.91), 0.55),
         ),
     ),
 }

@@ -32,9 +32,7 @@ def sample_windows(stack: Stack, layer: slice, slices: Sequence[Index] | None = 
 
 def check_sigma(stack: Stack, sigma: Sigma) -> None:
     if isinstance(sigma, NoiseModel):
-        if [len(layer.levels) for layer in sigma.layers] != [
-            layer.stop - layer.start for layer in stack.layers
-        ]:
+        if [len(layer.levels) for layer in sigma.layers] != [layer.stop - layer.start for layer in stack.layers]:
             raise OptionError("sigma", "is a noise model for an image with other channels")
     elif sigma is not None:
         check_number("sigma", sigma)

@@ -38,9 +38,7 @@ def sample_of(bounds: Region, n_pixels: int = SAMPLE_PIXELS) -> list[Region]:
         return [bounds]
     height, width = min(_SAMPLE_SIDE, bounds.height), min(_SAMPLE_SIDE, bounds.width)
     count = max(n_pixels // (height * width), 1)
-    n_rows = min(
-        max(round(math.sqrt(count * bounds.height / bounds.width)), 1), count, bounds.height // height
-    )
+    n_rows = min(max(round(math.sqrt(count * bounds.height / bounds.width)), 1), count, bounds.height // height)
     n_columns = min(count // n_rows, bounds.width // width)
     return [
         Region(top, left, height, width)

@@ -29,16 +29,12 @@ def planes() -> list[np.ndarray]:
 
 def main() -> None:
     sources = planes()
-    batches = pool(
-        [draw_batches(plane, SIGMA, 1 / len(sources), SETTINGS, key) for key, plane in enumerate(sources)]
-    )
+    batches = pool([draw_batches(plane, SIGMA, 1 / len(sources), SETTINGS, key) for key, plane in enumerate(sources)])
     with Workers() as workers:
         learned = learn_atoms(batches, SETTINGS, workers, ignore)
     target = Path(restore.__file__).with_name(BUILTIN_ATOMS)
     np.save(target, learned.atoms[np.argsort(-learned.usage, kind="stable")])
-    print(
-        f"{target.name}: {learned.atoms_per_patch[0]:.2f} -> {learned.atoms_per_patch[-1]:.2f} atoms a patch"
-    )
+    print(f"{target.name}: {learned.atoms_per_patch[0]:.2f} -> {learned.atoms_per_patch[-1]:.2f} atoms a patch")
 
 
 if __name__ == "__main__":

@@ -52,9 +52,7 @@ def _product(subtract: bool) -> Any:
         lanes = host_lanes(out.dtype)
 
         def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-            arrays = [
-                Memory(context, builder, *pair) for pair in zip(signature.args[:3], values, strict=False)
-            ]
+            arrays = [Memory(context, builder, *pair) for pair in zip(signature.args[:3], values, strict=False)]
             first_row, last_row, columns, depth = indices(context, builder, extent, values[3])
             n_vectors = builder.sdiv(builder.add(columns, constant(lanes - 1)), constant(lanes))
             done = cgutils.alloca_once_value(builder, constant(0))

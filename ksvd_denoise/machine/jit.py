@@ -22,9 +22,7 @@ def _shared_stamp() -> int:
     from .simd import VECTOR_BYTES
 
     machine = Path(__file__).parent
-    return zlib.crc32(
-        bytes([VECTOR_BYTES]), _folder_stamp(machine) + _folder_stamp(machine.parent / "sparse")
-    )
+    return zlib.crc32(bytes([VECTOR_BYTES]), _folder_stamp(machine) + _folder_stamp(machine.parent / "sparse"))
 
 
 @cache

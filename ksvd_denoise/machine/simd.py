@@ -72,9 +72,7 @@ class Memory:
         return self.builder.bitcast(address, pointee.as_pointer())
 
     def load(self, index: list[ir.Value], lanes: int) -> ir.Value:
-        return self.builder.load(
-            self._address(index, ir.VectorType(self.element, lanes)), align=self.itemsize
-        )
+        return self.builder.load(self._address(index, ir.VectorType(self.element, lanes)), align=self.itemsize)
 
     def broadcast(self, index: list[ir.Value], lanes: int) -> ir.Value:
         return splat(self.builder, self.builder.load(self._address(index, self.element)), lanes)
@@ -120,9 +118,7 @@ load_strip = _loader(lambda _: STRIP)
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
-        Memory(context, builder, array, values[0]).store(
-            indices(context, builder, index, values[1]), values[2]
-        )
+        Memory(context, builder, array, values[0]).store(indices(context, builder, index, values[1]), values[2])
 
     return types.none(array, index, vector), generate
 
@@ -142,9 +138,7 @@ def _as_vector(context: Any, builder: ir.IRBuilder, value: ir.Value, given: Any,
 @intrinsic
 def filled(_: Any, like: Any, scalar: Any) -> Any:
     """A vector of the type of `like`, with `scalar` in every lane."""
-    return like(like, scalar), lambda context, builder, _, values: _as_vector(
-        context, builder, values[1], scalar, like
-    )
+    return like(like, scalar), lambda context, builder, _, values: _as_vector(context, builder, values[1], scalar, like)
 
 
 @intrinsic

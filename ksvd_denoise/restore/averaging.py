@@ -40,9 +40,7 @@ def paint_in_bands(paint: Callable[[int], None], n_bands: int, workers: Workers)
 
 def finish_in_bands(finish: Callable[[int, int], None], height: int, workers: Workers) -> None:
     """Call `finish(top, bottom)` on runs of rows that cover the plane."""
-    workers.map(
-        lambda top: finish(top, min(top + _ROWS_TO_FINISH, height)), range(0, height, _ROWS_TO_FINISH)
-    )
+    workers.map(lambda top: finish(top, min(top + _ROWS_TO_FINISH, height)), range(0, height, _ROWS_TO_FINISH))
 
 
 def make_spread(width: int, side: int) -> np.ndarray:

@@ -51,9 +51,7 @@ def code_and_average(
     n_bands = -(-n_rows // _BAND_ROWS)
 
     def paint(band: int) -> None:
-        work = workers.scratch(
-            make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32
-        )
+        work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32)
         rows = (band * _BAND_ROWS, min((band + 1) * _BAND_ROWS, n_rows))
         _paint(noisy, region.width, rows, lattice, atoms, work, goal.max_error**2, canvas)
         advance(1 / n_bands)
@@ -101,9 +99,7 @@ def _paint(
     waiting = 0
     for top in range(rows[0], rows[1]):
         # The first and last patch of a row are pulled inside, so that the borders are covered.
-        for position in range(
-            -((lattice.phase + lattice.stagger * top) % spacing), width - side + spacing, spacing
-        ):
+        for position in range(-((lattice.phase + lattice.stagger * top) % spacing), width - side + spacing, spacing):
             left = min(max(position, 0), width - side)
             cut(noisy, top, left, side, work.signals, waiting)
             mean, energy = remove_mean(work.signals, waiting, atoms.length)

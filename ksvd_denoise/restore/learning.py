@@ -53,9 +53,7 @@ def draw_batches(plane: np.ndarray, sigma: float, share: float, settings: Settin
         signals = padded(count + 1, side * side, zeroed=False)
         # One position from each of `count` equal runs: no repeats, spread evenly, and in memory order.
         shape = (n_positions, max(n_columns, 1), side)
-        kept, idle_energy = _cut_active(
-            scaled, rng.random(count), shape, (settings.budget * side) ** 2, signals
-        )
+        kept, idle_energy = _cut_active(scaled, rng.random(count), shape, (settings.budget * side) ** 2, signals)
         return Batch(signals[:kept, : side * side].copy(), count - kept, idle_energy)
 
     n_batches = min(settings.iterations, _MOST_BATCHES) if settings.fresh_patches else 1
@@ -71,9 +69,7 @@ def pool(drawn: Sequence[list[Batch]]) -> list[Batch]:
 
 
 def learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, progress: Listener) -> Learned:
-    learned = Learned(
-        _starting_atoms(batches[0].signals, settings), np.zeros(settings.atoms, np.int64), (), ()
-    )
+    learned = Learned(_starting_atoms(batches[0].signals, settings), np.zeros(settings.atoms, np.int64), (), ())
     goal = Goal(settings.sparsity, settings.budget * settings.patch_size)
     costs: list[float] = []
 
@@ -86,9 +82,7 @@ def learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, prog
     for state in islice(states, settings.iterations):
         errors, counts = (*learned.errors, state.error), (*learned.atoms_per_patch, state.atoms_per_signal)
         learned = Learned(state.atoms, state.usage, errors, counts)
-        progress(
-            Progress("learn", 1.0, state.number, settings.iterations, state.atoms_per_signal, state.error)
-        )
+        progress(Progress("learn", 1.0, state.number, settings.iterations, state.atoms_per_signal, state.error))
         costs.append(state.cost)
         advance = meter(report)
         if has_converged(costs, settings.tolerance):

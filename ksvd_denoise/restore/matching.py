@@ -43,17 +43,13 @@ def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int
     search.distances[row_offset, column_offset] = search.distances[row_offset, column_offset ^ 1]
     for row in range(window):
         for column in range(0, window, simd.STRIP):
-            penalty = simd.load_strip(
-                search.penalties, (window + row - row_offset, window + column - column_offset)
-            )
+            penalty = simd.load_strip(search.penalties, (window + row - row_offset, window + column - column_offset))
             bits = simd.float_bits(simd.load_strip(search.distances, (row, column)) * penalty)
             keys = (bits & -_POSITION) + simd.lane_numbers(bits) + ((row << _COLUMN_BITS) + column)
             simd.store(search.keys, row * window + column, keys)
             lowest, highest = simd.minimum(lowest, keys), simd.maximum(highest, keys)
     # The reference is always in its own group, even among equal patches: that covers every pixel.
-    search.keys[row_offset * window + column_offset] = (
-        (row_offset << _COLUMN_BITS) + column_offset - _POSITION
-    )
+    search.keys[row_offset * window + column_offset] = (row_offset << _COLUMN_BITS) + column_offset - _POSITION
     return simd.smallest(lowest), simd.largest(highest)
 
 
@@ -68,7 +64,7 @@ def _count_below(keys: np.ndarray, n_keys: int, threshold: int) -> int:
 @inlined
 def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: int) -> int:
     """A value with exactly `size` keys below it, by bisection."""
-    low, high = np.int64(lowest), np.int64(highest) + 1
+    low, high = lowest - 1, highest + 1
     middle = low + (high - low) // 4  # groups are a small part of the window
     while True:
         count = _count_below(keys, n_keys, middle)

@@ -94,9 +94,7 @@ def _bands(tops: np.ndarray, window: int, side: int) -> list[np.ndarray]:
 
 
 @step
-def _noise_left(
-    noisy: np.ndarray, partial: np.ndarray, members: np.ndarray, group: Group, sigma: float
-) -> float:
+def _noise_left(noisy: np.ndarray, partial: np.ndarray, members: np.ndarray, group: Group, sigma: float) -> float:
     """The fraction of the noise still in a group, judged by how much has been taken from its patches."""
     squares = simd.filled(simd.load_strip(noisy, (0, 0)), 0)
     sampled = range(0, group.size, 2)
@@ -156,9 +154,7 @@ def _paint(
 
 
 @kernel
-def _finish(
-    state: State, sigmas: np.ndarray, rows: tuple[int, int], width: int, side: int, spread: np.ndarray
-) -> None:
+def _finish(state: State, sigmas: np.ndarray, rows: tuple[int, int], width: int, side: int, spread: np.ndarray) -> None:
     for plane in range(len(sigmas)):
         if sigmas[plane] == 0:
             continue

@@ -66,6 +66,4 @@ def _least_extent(settings: Settings, recipe: Recipe) -> int:
 def _at_least(planes: np.ndarray, extent: int) -> np.ndarray:
     """Planes too small for a patch or a search window, mirrored out to that size."""
     missing = [max(extent - size, 0) for size in planes.shape[1:]]
-    return (
-        np.pad(planes, [(0, 0), *((0, count) for count in missing)], "symmetric") if any(missing) else planes
-    )
+    return np.pad(planes, [(0, 0), *((0, count) for count in missing)], "symmetric") if any(missing) else planes

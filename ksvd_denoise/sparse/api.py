@@ -123,9 +123,7 @@ def learn_dictionary(
     start = _start(problem, n_atoms, init, seed, unit_codes)
     atom_unit = problem.unit if unit_codes else 1.0
 
-    result = Learning(
-        (start * atom_unit).astype(signals.dtype), np.empty(0), np.zeros(n_atoms, int), "iterations"
-    )
+    result = Learning((start * atom_unit).astype(signals.dtype), np.empty(0), np.zeros(n_atoms, int), "iterations")
     costs = []
     with Workers(threads) as workers:
         if unit_codes:
@@ -151,11 +149,9 @@ class _Problem:
         peak = float(max(signals.max(initial=0), -signals.min(initial=0)))
         safe = peak == 0 or _SAFE_MAGNITUDES[0] < peak < _SAFE_MAGNITUDES[1]
         self.unit = 1.0 if safe else 2.0 ** round(math.log2(peak))
-        too_fine = goal.max_error and goal.max_error < _FINEST_FLOAT32_ERROR * row_norms(signals).max(
-            initial=0
-        )
+        too_fine = goal.max_error and goal.max_error < _FINEST_FLOAT32_ERROR * row_norms(signals).max(initial=0)
         dtype = np.float64 if goal.l1 or too_fine else signals.dtype
-        self.signals = np.require(signals if safe else signals / np.float64(self.unit), dtype, "CAW")
+        self.signals = np.require(signals if safe else signals / np.float64(self.unit), dtype, ["C", "A", "W"])
         self.goal = Goal(goal.sparsity, goal.max_error / self.unit, goal.l1 / self.unit)
 
 
@@ -186,9 +182,7 @@ def _matrix(name: str, given: Any) -> np.ndarray:
 
 def _check_atoms(name: str, atoms: np.ndarray, signals: np.ndarray) -> None:
     if atoms.shape[1] != signals.shape[1]:
-        raise OptionError(
-            name, f"has rows of length {atoms.shape[1]}, but signals of length {signals.shape[1]}"
-        )
+        raise OptionError(name, f"has rows of length {atoms.shape[1]}, but signals of length {signals.shape[1]}")
     if not 1 <= len(atoms) <= MOST_ATOMS:
         raise OptionError(name, f"must have 1 to {MOST_ATOMS} rows, not {len(atoms)}")
 

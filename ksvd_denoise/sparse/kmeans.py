@@ -23,9 +23,7 @@ def iterate_means(signals: np.ndarray, start: np.ndarray, workers: Workers) -> I
     for number in count(1):
         labels = _nearest(signals, lay_out(means), workers)
         usage = np.bincount(labels, minlength=n_atoms)
-        members = sparse.csc_array(
-            (1 / usage[labels], labels, np.arange(n_signals + 1)), (n_atoms, n_signals)
-        )
+        members = sparse.csc_array((1 / usage[labels], labels, np.arange(n_signals + 1)), (n_atoms, n_signals))
         means = np.where(usage[:, None] > 0, members @ signals, means).astype(signals.dtype)
         misfits = np.square(signals - means[labels]).sum(axis=1)
         cost = float(misfits.mean(dtype=np.float64))

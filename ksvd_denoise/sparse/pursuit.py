@@ -71,9 +71,7 @@ def make_workspace(n_atoms: int, length: int, most: int, dtype: Any) -> Workspac
 
 
 @kernel
-def multiply(
-    left: np.ndarray, right: np.ndarray, out: np.ndarray, rows: int, columns: int, depth: int
-) -> None:
+def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, rows: int, columns: int, depth: int) -> None:
     """out[:rows, :columns] = left[:rows, :depth] @ right[:depth, :columns], for padded arrays."""
     set_product(left, right, out, (0, rows, columns, depth))
 

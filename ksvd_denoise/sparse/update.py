@@ -62,9 +62,7 @@ def _counting_sort(codes: Codes, users: Users) -> None:
 
 
 @inlined
-def _add(
-    target: np.ndarray, row: int, source: np.ndarray, source_row: int, weight: float, length: int
-) -> None:
+def _add(target: np.ndarray, row: int, source: np.ndarray, source_row: int, weight: float, length: int) -> None:
     for start in range(0, length, simd.lanes(target)):
         added = simd.load(target, (row, start)) + simd.load(source, (source_row, start)) * weight
         simd.store(target, (row, start), added)
