@@ -1,0 +1,31 @@
+"""The command. It holds no arithmetic, and imports what is slow to load only once it is needed.
+
+    options -> inputs -> plan -> clashes      what to do, with no picture read and no numpy (command.py)
+    work -> job | stream | cluster            doing it, by the three steps in steps.py
+    tally -> display, bars                    saying how it went
+
+`main` is the process; `command.run` is the command without the process around it.
+"""
+
+import gc
+import os
+import sys
+from typing import NoReturn
+
+from .leaving import run_and_exit
+
+_BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def main() -> NoReturn:
+    # The engine has threads of its own; a BLAS that starts others only costs time and breaks --threads.
+    os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
+    # Imports make some 200,000 objects that stay. Searching them for garbage would be a tenth of the start.
+    gc.set_threshold(300_000)
+    run_and_exit(_command)
+
+
+def _command() -> int:
+    from .command import run
+
+    return run(sys.argv[1:])
