@@ -43,6 +43,17 @@ class Options:
     smoke: bool = False  # tiny inputs, to check that a benchmark runs
     run_bm3d: bool = False  # in place of its recorded PSNR
 
+    @property
+    def slow_rounds(self) -> int:
+        """For calls that take many seconds."""
+        return max(1, self.rounds // 3)
+
+    def figure(self, name: str) -> Path:
+        """Where a picture goes. Only a full run may replace the one in the docs."""
+        folder = ROOT / ("out" if self.images else "docs/images")
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / name
+
     def few(self, items: Sequence[Any]) -> list[Any]:
         """As many of the items as were asked for, evenly spread."""
         count = min(len(items), self.images or len(items))
@@ -103,9 +114,7 @@ class Timing:
         return median(mine / theirs for mine, theirs in zip(self.times, other.times, strict=True))
 
 
-def side_by_side(
-    calls: Mapping[str, Callable[[], Any]], rounds: int, *, warm: bool = True
-) -> dict[str, Timing]:
+def side_by_side(calls: Mapping[str, Callable[[], Any]], rounds: int, *, warm: bool = True) -> dict[str, Timing]:
     """Time the calls in turn, round after round, so that a drifting machine affects them alike.
 
     Each is first called once untimed. Pass `warm=False` if they have been warmed on something smaller.
@@ -140,9 +149,7 @@ class Trial(Timing):
         return fmean(self.ssims)
 
 
-def race(
-    methods: Mapping[str, Method], pictures: Sequence[np.ndarray], sigma: float, rounds: int
-) -> dict[str, Trial]:
+def race(methods: Mapping[str, Method], pictures: Sequence[np.ndarray], sigma: float, rounds: int) -> dict[str, Trial]:
     """Denoise each clean picture, with noise added, by all the methods side by side."""
     for method in methods.values():
         method(noisy(pictures[0][:SMOKE_SIDE, :SMOKE_SIDE], sigma), sigma)
@@ -183,7 +190,7 @@ def main(*sections: Callable[[Options], None]) -> None:
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(by_name))
     parser.add_argument("--images", type=int, help="use at most so many images of each set")
-    parser.add_argument("--rounds", type=int, default=Options.rounds, help="timed runs of each call")
+    parser.add_argument("--rounds", type=int, default=Options.rounds, help="timed runs; a third as many if slow")
     parser.add_argument("--run-bm3d", action="store_true", help="run BM3D where its PSNR is on record")
     parser.add_argument("--smoke", action="store_true", help="only check, on tiny inputs, that it runs")
     given = parser.parse_args()

@@ -1,0 +1,66 @@
+# Each target makes the environment that it needs, in .venv-NAME, from Python 3.11 or later.
+
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := Scripts
+else
+PYTHON ?= python3
+BIN := bin
+endif
+
+python = .venv-$(1)/$(BIN)/python
+BENCHMARKS ?= quality peers library command scale real_noise stages kernels
+
+.PHONY: demo test lint samples pictures bench bench-vapoursynth atoms noise-weights fuzz
+
+demo: .venv-run/ready
+	.venv-run/$(BIN)/ksvd-denoise sample_images/noisy/cat.png out/cat.png --force \
+		--reference sample_images/clean/cat.png --report out/report.html
+	@echo "Open out/report.html to compare before and after."
+
+test: .venv-test/ready
+	$(call python,test) -m pytest $(ARGS)
+
+lint: .venv-lint/ready
+	$(call python,lint) -m ruff check .
+	$(call python,lint) -m ruff format --check .
+	$(call python,lint) -m mypy
+
+samples: .venv-run/ready
+	$(call python,run) sample_images/derive.py
+
+# The pictures in docs/images, but for the plot that `make bench-quality ARGS=table` draws.
+pictures: .venv-bench/ready
+	$(call python,bench) -m benchmarks.figures
+
+# One benchmark alone, or a part of it: make bench-peers ARGS="spams --images 2"
+bench: $(addprefix bench-,$(BENCHMARKS))
+
+bench-%: .venv-bench/ready
+	@$(call python,bench) -m benchmarks.$* $(ARGS)
+
+# This peer has wheels for x86-64 and for Python 3.12 or later only, so it gets its own environment.
+PYTHON312 ?= python3.12
+bench-vapoursynth: .venv-bench/ready .venv-vapoursynth/ready
+	@VAPOURSYNTH_PYTHON=$(call python,vapoursynth) $(call python,bench) -m benchmarks.peers vapoursynth $(ARGS)
+
+atoms: .venv-run/ready
+	$(call python,run) -m training.atoms
+
+noise-weights: .venv-train/ready
+	$(call python,train) -m training.noise $(ARGS)
+
+fuzz: .venv-fuzz/ready
+	$(call python,fuzz) -m fuzz $(ARGS)
+
+# An environment holds the project and the extra of its own name; "run" holds no extra.
+.PRECIOUS: .venv-%/ready
+.venv-%/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(call python,$*) -m pip install --quiet --editable ".$(filter-out [run],[$*])"
+	@echo ready > $@
+
+.venv-vapoursynth/ready:
+	$(PYTHON312) -m venv $(@D)
+	$(call python,vapoursynth) -m pip install --quiet numpy vapoursynth==77 vapoursynth-bm3dcpu==2.17
+	@echo ready > $@

@@ -1,0 +1,91 @@
+"""Speed beside other denoisers, in the same run. Each ratio is the median over pictures and rounds."""
+
+import os
+import pickle
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from .inputs import photo_6mp
+from .ksvd_peer import KSvdPeer, scikit_learn_pursuit, spams_pursuit
+from .methods import METHODS, ours
+from .protocol import Options, Trial, main, print_table, race
+
+CLASSIC = {f"classic, {update}": ours("classic", update=update) for update in ("power", "svd")}
+
+
+def grey_photos(options: Options) -> list[np.ndarray]:
+    """The images of Set12 that are 512x512."""
+    return [options.load(f"set12/{number:02}.png") for number in options.few(range(8, 13))]
+
+
+def print_race(trials: Mapping[str, Trial], label: str) -> None:
+    """The first trial is the peer."""
+    peer = next(iter(trials.values()))
+    rows = [[name, trial.psnr, f"{trial.seconds:.3f}", f"{peer.over(trial):.2f}x"] for name, trial in trials.items()]
+    print_table([f"{label}; pictures: {len(peer.psnrs)}", "PSNR, dB", "seconds", "speed"], rows)
+
+
+def spams(options: Options) -> None:
+    """`classic` beside SPAMS.
+
+    The peer is SPAMS' threaded `omp`, with one power iteration an atom in numpy, at the same settings.
+    """
+    for sigma in (25, 10):
+        methods = {"SPAMS": KSvdPeer(spams_pursuit), **CLASSIC}
+        trials = race(methods, grey_photos(options), sigma, options.slow_rounds)
+        print_race(trials, f"512x512, sigma {sigma}")
+        print(f"`svd` takes {trials['classic, svd'].over(trials['classic, power']):.2f}x the time of `power`.\n")
+
+
+def scikit_learn(options: Options) -> None:
+    """`classic` beside scikit-learn.
+
+    The peer is its `orthogonal_mp_gram`, with the same update. It needs minutes for a photo, so this is a crop.
+    """
+    crop = options.load("set12/10.png")[-128:, -128:]
+    for sigma in (25, 10):
+        methods = {"scikit-learn": KSvdPeer(scikit_learn_pursuit), **CLASSIC}
+        print_race(race(methods, [crop], sigma, options.slow_rounds), f"128x128, sigma {sigma}")
+
+
+def bm3d(options: Options) -> None:
+    """The presets beside `bm3d` 4.0.3, at sigma 25."""
+    methods = {name: METHODS[name] for name in ("BM3D", "fast", "balanced", "best")}
+    colour_photos = [options.load(name) for name in options.few(options.names("cbsd12")[::3])]
+    print_race(race(methods, grey_photos(options), 25, options.slow_rounds), "grey, 512x512")
+    print_race(race(methods, colour_photos, 25, options.slow_rounds), "colour, 481x321")
+
+
+def vapoursynth(options: Options) -> None:
+    """`fast` beside the AVX2 BM3D, each on one thread.
+
+    The peer is `vapoursynth-bm3dcpu` 2.17. It runs in another process, and its time includes the pipe to it.
+    """
+    python = os.environ.get("VAPOURSYNTH_PYTHON")
+    if not python:
+        print("Not run: use `make bench-vapoursynth`, or name a Python that has it in VAPOURSYNTH_PYTHON.\n")
+        return
+    script = Path(__file__).with_name("vapoursynth_peer.py")
+    with subprocess.Popen([python, "-P", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def peer(noisy: np.ndarray, sigma: float) -> np.ndarray:
+            pickle.dump((noisy, sigma), process.stdin)
+            process.stdin.flush()
+            return pickle.load(process.stdout)
+
+        methods = {"vapoursynth-bm3dcpu": peer, "fast": ours("fast", threads=1)}
+        print_race(race(methods, grey_photos(options), 25, options.rounds), "512x512, sigma 25")
+
+
+def threads(options: Options) -> None:
+    """Two threads against one."""
+    methods = {f"threads={count}": ours("balanced", threads=count) for count in (1, 2)}
+    trials = race(methods, [photo_6mp(options)], 25, options.slow_rounds)
+    print_race(trials, "`balanced`, 6 megapixels of colour, sigma 25")
+
+
+if __name__ == "__main__":
+    main(spams, scikit_learn, bm3d, vapoursynth, threads)
