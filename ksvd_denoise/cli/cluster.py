@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -89,8 +89,8 @@ def _result_of(future: distributed.Future, batch: Batch) -> Result | Failure:
 
 def _absolute(job: Job) -> Job:
     """Workers have working directories of their own."""
-    paths: dict[str, Any] = {field.name: getattr(job, field.name) for field in fields(job)}
-    return Job(**{name: path.absolute() if isinstance(path, Path) else path for name, path in paths.items()})
+    paths: dict[str, Any] = {name: path.absolute() for name, path in vars(job).items() if isinstance(path, Path)}
+    return replace(job, **paths)
 
 
 def _run_on_worker(job: Job, batch: Batch, topic: str | None, version: str) -> Result | Failure:
