@@ -48,7 +48,7 @@ def plot_quality_against_time(trials: Mapping[str, Trial], title: str, target: P
         axes.annotate(name, point, xytext=(0, 7), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="seconds an image", ylabel="PSNR, dB", title=title)
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.margins(0.12)
+    axes.margins(0.16)
     axes.grid(color="#e5e5e5")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(target, dpi=120)

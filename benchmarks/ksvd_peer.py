@@ -17,6 +17,7 @@ from ksvd_denoise.sparse.starts import overcomplete_dct
 
 CLASSIC = PRESETS["classic"]
 SIDE = CLASSIC.patch_size
+BATCH = 4096  # patches that are rebuilt and averaged while they are in the cache
 Pursuit = Callable[[np.ndarray, np.ndarray, float], sparse.csr_array]  # signals, atoms, squared budget
 
 
@@ -50,12 +51,14 @@ class KSvdPeer:
         with self.pools.limit(limits=1, user_api="blas"):
             for _ in range(CLASSIC.iterations):
                 _update(atoms, self.pursuit(training, atoms, budget), training)
-            details = self.pursuit(signals, atoms, budget) @ atoms
+            codes = self.pursuit(signals, atoms, budget)
 
         sums = _spread(means)
         corners = rows * noisy.shape[1] + columns
         offsets = (np.arange(SIDE)[:, None] * noisy.shape[1] + np.arange(SIDE)).ravel()
-        sums += np.bincount((corners[:, None] + offsets).ravel(), details.ravel(), sums.size).reshape(sums.shape)
+        for start in range(0, len(corners), BATCH):
+            batch = slice(start, start + BATCH)
+            np.add.at(sums.reshape(-1), (corners[batch, None] + offsets).ravel(), (codes[batch] @ atoms).ravel())
         return (sums + 30 / sigma * noisy) / (_spread(np.ones_like(means)) + 30 / sigma)
 
 

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def scikit_learn(options: Options) -> None:
 def bm3d(options: Options) -> None:
     """The presets beside `bm3d` 4.0.3, at sigma 25."""
     methods = {name: METHODS[name] for name in ("BM3D", "fast", "balanced", "best")}
-    colour_photos = [options.load(name) for name in options.few(options.names("cbsd12")[::3])]
+    colour_photos = [options.load(name) for name in replace(options, images=options.images or 4).names("cbsd12")]
     print_race(race(methods, grey_photos(options), 25, options.slow_rounds), "grey, 512x512")
     print_race(race(methods, colour_photos, 25, options.slow_rounds), "colour, 481x321")
 
