@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .errors import FileError
+from .metadata import Box
 from .picture import TURNS, Picture
 
 
@@ -14,9 +15,7 @@ def crop(picture: Picture, x: int, y: int, width: int, height: int) -> Picture:
 def _crop_part(picture: Picture, x: int, y: int, width: int, height: int) -> Picture:
     full_width, full_height = picture.size
     if not (0 <= x < full_width and 0 <= y < full_height and width > 0 and height > 0):
-        raise FileError(
-            f"the crop {x},{y},{width},{height} is outside the {full_width}x{full_height} picture"
-        )
+        raise FileError(f"the crop {x},{y},{width},{height} is outside the {full_width}x{full_height} picture")
     rows, columns = slice(y, min(y + height, full_height)), slice(x, min(x + width, full_width))
     flip_rows, flip_columns, swap = TURNS[picture.metadata.orientation]
     if swap:
@@ -25,9 +24,9 @@ def _crop_part(picture: Picture, x: int, y: int, width: int, height: int) -> Pic
         rows = _mirrored(rows, picture.pixels.shape[-3])
     if flip_columns:
         columns = _mirrored(columns, picture.pixels.shape[-2])
-    native = picture.metadata.native.cropped(columns.start, rows.start)
+    box = Box(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
     pixels = picture.pixels[..., rows, columns, :].copy()  # a view would keep the whole picture in memory
-    return replace(picture, pixels=pixels, metadata=replace(picture.metadata, native=native))
+    return replace(picture, pixels=pixels, metadata=picture.metadata.cropped(box))
 
 
 def _mirrored(span: slice, length: int) -> slice:

@@ -117,9 +117,7 @@ def _check_version(version: int) -> None:
 def _check_atoms(dictionary: Dictionary) -> None:
     n_planes, n_atoms, length = dictionary.atoms.shape
     if n_planes == 0 or dictionary.patch_size**2 != length:
-        raise DictionaryError(
-            f"not a dictionary of square patches: atoms has the shape {dictionary.atoms.shape}"
-        )
+        raise DictionaryError(f"not a dictionary of square patches: atoms has the shape {dictionary.atoms.shape}")
     try:
         Settings(patch_size=dictionary.patch_size, atoms=n_atoms)
     except OptionError as error:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Set once, since `warnings.catch_warnings` is not safe among threads.
-warnings.filterwarnings("ignore", module=r"(PIL|astropy|imagecodecs|netpbmfile|pillow_heif|tifffile)\b")
-for _library in ("PIL", "imagecodecs", "netpbmfile", "tifffile"):
+warnings.filterwarnings("ignore", module=r"(PIL|astropy|imagecodecs|pillow_heif|tifffile)\b")
+for _library in ("PIL", "imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 LONGEST_CAUSE = 160

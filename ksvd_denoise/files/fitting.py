@@ -6,16 +6,10 @@ import numpy as np
 
 from .depth import DTYPES, blocks, convert, plan_integers, white_of
 from .errors import FileError
-from .formats import PBM, PFM, PGM, Depth, Format
+from .exif import Exif
+from .formats import AVIF, HEIC, PBM, PFM, PGM, WEBP, Depth, Format
+from .metadata import Metadata
 from .picture import Picture
-
-_METADATA_NAMES = {
-    "icc": "the ICC profile",
-    "exif": "EXIF",
-    "xmp": "XMP",
-    "iptc": "IPTC",
-    "dpi": "the resolution",
-}
 
 
 def check_fit(picture: Picture, format: Format, depth: Depth | None = None) -> None:
@@ -36,7 +30,7 @@ def _misfit_of_shape(picture: Picture, format: Format) -> str | None:
         if not picture.animation:
             return f"a stack of {picture.n_slices} slices; use TIFF"
         if not format.can_hold("animation"):
-            return f"an animation of {picture.n_slices} frames; use PNG, WebP, AVIF or GIF"
+            return f"an animation of {picture.n_slices} frames; use PNG, WebP or GIF"
     if picture.colour == "bands" and not format.can_hold("bands"):
         return f"{picture.n_channels} channels that are not colours; use TIFF"
     if format in (PGM, PBM) and picture.colour != "grey":
@@ -65,7 +59,7 @@ def fit(picture: Picture, format: Format) -> Picture:
     parts = list(picture.parts)
     for step in (_fit_colour, _fit_extra_channels, _fit_samples, _fit_metadata):
         parts = [step(part, format) for part in parts]
-    return replace(Picture.from_parts(parts), format=format)
+    return Picture.from_parts([replace(part, format=format) for part in parts])
 
 
 def _fit_colour(picture: Picture, format: Format) -> Picture:
@@ -88,9 +82,15 @@ def _fit_extra_channels(picture: Picture, format: Format) -> Picture:
     if picture.alpha and not format.can_hold("alpha"):
         flat = replace(picture, pixels=_on_white(picture), n_extra=0, alpha=False, premultiplied=False)
         return replace(flat, palette=None).losing("alpha (the picture is laid on white)")
+    if picture.alpha and format in (WEBP, AVIF) and not picture.animation and _is_opaque(picture):
+        return picture.losing("the alpha channel (it is opaque everywhere)")  # their encoders leave it out
     if picture.premultiplied and not format.can_hold("premultiplied"):
         return replace(picture, pixels=_unmultiplied(picture), premultiplied=False)
     return picture
+
+
+def _is_opaque(picture: Picture) -> bool:
+    return picture.pixels[..., picture.n_channels].min() == white_of(picture)
 
 
 def _on_white(picture: Picture) -> np.ndarray:
@@ -99,9 +99,7 @@ def _on_white(picture: Picture) -> np.ndarray:
     flat = np.empty_like(picture.pixels[..., :n])
     for block in blocks(flat.shape):
         colours, cover = picture.pixels[block][..., :n], picture.pixels[block][..., n, None] / white
-        flat[block] = _rounded(
-            colours * (1 if picture.premultiplied else cover) + paper * (1 - cover), picture
-        )
+        flat[block] = _rounded(colours * (1 if picture.premultiplied else cover) + paper * (1 - cover), picture)
     return flat
 
 
@@ -118,46 +116,51 @@ def _rounded(values: np.ndarray, picture: Picture) -> np.ndarray:
 
 
 def _fit_samples(picture: Picture, format: Format) -> Picture:
-    dtype = picture.pixels.dtype
-    if format.dtypes is None:
-        return picture
+    dtype, maxval = picture.pixels.dtype, picture.maxval
     if format == PFM:
         floats = picture.with_samples(picture.samples, "float")
-        return (
-            floats.losing(f"the precision of {dtype.name}")
-            if dtype.itemsize > 2 and dtype != "f4"
-            else floats
-        )
-    if dtype.name not in format.dtypes:
-        depth = int(white_of(picture)).bit_length()
-        return rescaled(picture, np.dtype(np.uint8)).losing(f"{depth}-bit depth (now 8 bits)")
-    if picture.maxval and not format.can_hold("maxval"):
-        return rescaled(picture, dtype)
+        return floats if np.can_cast(dtype, np.float32) else floats.losing(f"the precision of {dtype.name}")
+    if format.dtypes and dtype.name not in format.dtypes:
+        return _rescaled(picture, np.dtype(np.uint8))
+    if format in (AVIF, HEIC) and dtype == np.uint16:
+        return picture if maxval in (1023, 4095) else _rescaled(picture, dtype, 1023)
+    if maxval and not format.can_hold("maxval") and format != picture.format:
+        return _rescaled(picture, dtype)
     return picture
 
 
-def rescaled(picture: Picture, dtype: np.dtype, maxval: int | None = None) -> Picture:
+def _rescaled(picture: Picture, dtype: np.dtype, maxval: int | None = None) -> Picture:
     """The same look with another white."""
     change = plan_integers(picture, dtype, maxval)
-    pixels = convert(picture, picture.pixels[..., : picture.n_channels], change)
-    return replace(picture, pixels=pixels, maxval=maxval, nodata=change.nodata, palette=None)
+    scaled = picture.changed(convert(picture, picture.pixels[..., : picture.n_channels], change), change)
+    old, new = int(white_of(picture)), int(white_of(scaled))
+    if new < old:
+        return scaled.losing(f"the {old.bit_length()}-bit depth (now {new.bit_length()} bits)")
+    return scaled.losing(f"the range 0 to {old} (scaled to {new})")
 
 
 def _fit_metadata(picture: Picture, format: Format) -> Picture:
     if not format.can_hold("exif"):
         picture = picture.upright()
     metadata = picture.metadata
-    losses = [
-        name
-        for kind, name in _METADATA_NAMES.items()
-        if getattr(metadata, kind) and not format.can_hold(kind)
-    ]
-    if metadata.text and not format.can_hold("text"):
-        losses.append("the text comments")
-    if picture.nodata is not None and not format.can_hold("nodata"):
-        losses.append("the mark of the nodata value")
-    if picture.animation and not format.can_hold("animation"):
-        losses.append("the animation's timing")
-    if format.module != picture.format.module:
+    # What the picture has, by the feature that a format needs for it.
+    present = {
+        "icc": metadata.icc and "the ICC profile",
+        "exif": metadata.exif and "EXIF",
+        "xmp": metadata.xmp and "XMP",
+        "iptc": metadata.iptc and "IPTC",
+        "text": metadata.text and "the text comments",
+        "dpi": metadata.dpi and not _has_dpi_in_exif(metadata, format) and "the resolution",
+        "colour_codes": not (metadata.colour_codes.is_ordinary or metadata.icc) and "the HDR or wide colour space",
+        "nodata": picture.nodata is not None and "the mark of the nodata value",
+        "animation": picture.animation and "the animation's timing",
+    }
+    losses = [str(name) for feature, name in present.items() if name and not format.can_hold(feature)]
+    losses += metadata.native.lost
+    if format.module != picture.format.module or (picture.format == PFM) != (format == PFM):
         losses += metadata.native.names()
     return picture.losing(*losses)
+
+
+def _has_dpi_in_exif(metadata: Metadata, format: Format) -> bool:
+    return format.can_hold("exif") and Exif.parse(metadata.exif).dpi is not None

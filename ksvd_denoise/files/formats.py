@@ -69,7 +69,7 @@ _TAGS = "icc exif xmp"
 _ARRAYS = "alpha bands stack"
 
 PNG = Format(
-    "PNG", (".png", ".apng"), "png", rb"\x89PNG\r\n\x1a\n", f"alpha animation {_TAGS} dpi text", _DEEP
+    "PNG", (".png", ".apng"), "png", rb"\x89PNG\r\n\x1a\n", f"alpha animation colour_codes {_TAGS} dpi text", _DEEP
 )
 JPEG = Format(
     "JPEG",
@@ -88,15 +88,13 @@ TIFF = Format(
     f"{_ARRAYS} cmyk parts extras premultiplied nodata {_TAGS} dpi text iptc",
     None,
 )
-WEBP = Format(
-    "WebP", (".webp",), "webp", rb"RIFF.{4}WEBP", f"alpha animation {_TAGS}", max_side=16383, lossy=True
-)
+WEBP = Format("WebP", (".webp",), "webp", rb"RIFF.{4}WEBP", f"alpha animation {_TAGS}", max_side=16383, lossy=True)
 AVIF = Format(
     "AVIF",
     (".avif",),
     "avif",
     rb".{4}ftyp(.{4}){0,8}avi[fs]",
-    f"alpha animation maxval {_TAGS}",
+    f"alpha colour_codes {_TAGS}",
     _DEEP,
     max_side=32768,
     lossy=True,
@@ -106,7 +104,7 @@ HEIC = Format(
     (".heic", ".heif", ".hif"),
     "heic",
     rb".{4}ftyp(he[iv][cxms]|m[is]f1)",
-    f"alpha parts maxval {_TAGS}",
+    f"alpha parts colour_codes {_TAGS}",
     _DEEP,
     max_side=16384,
     lossy=True,
@@ -120,9 +118,9 @@ PPM = Format("PPM", (".ppm",), "pnm", PNM.signature, PNM.holds, _DEEP)
 PBM = Format("PBM", (".pbm",), "pnm", PNM.signature, PNM.holds)
 PAM = Format("PAM", (".pam",), "pnm", rb"P7\r?\n", f"{PNM.holds} alpha cmyk bands", _DEEP)
 PFM = Format("PFM", (".pfm",), "pnm", rb"P[Ff]\s+\d", "", ("float32",))
-NPY = Format("NPY", (".npy",), "npy", rb"\x93NUMPY", _ARRAYS, None)
+NPY = Format("NPY", (".npy",), "npy", rb"\x93NUMPY", f"{_ARRAYS} maxval", None)
 FITS = Format(
-    "FITS", (".fits", ".fit", ".fts"), "fits", rb"SIMPLE  =", "bands stack parts nodata", None, extra="fits"
+    "FITS", (".fits", ".fit", ".fts"), "fits", rb"SIMPLE  =", "bands stack parts nodata maxval", None, extra="fits"
 )
 
 FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, HEIC, BMP, GIF, PNM, PGM, PPM, PBM, PAM, PFM, NPY, FITS)
@@ -167,4 +165,14 @@ def check_size(max_pixels: int, width: int, height: int, slices: int = 1, channe
         raise FileError("the picture has no pixels")
     if width * height * slices > max_pixels:
         size = f"{width}x{height}" + (f"x{slices}" if slices > 1 else "")
-        raise FileError(f"{size} pixels are over the limit of {max_pixels:,}; raise it with --max-pixels")
+        raise over_limit(size, max_pixels)
+
+
+def check_total(max_pixels: int, pixels: int) -> None:
+    """For a file with several images."""
+    if pixels > max_pixels:
+        raise over_limit(f"{pixels:,}", max_pixels)
+
+
+def over_limit(size: str, max_pixels: int) -> FileError:
+    return FileError(f"{size} pixels are over the limit of {max_pixels:,}; raise it with --max-pixels")

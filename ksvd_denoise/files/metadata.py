@@ -1,13 +1,27 @@
 """What a file says about its picture."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+from .exif import Exif
+
+
+class Box(NamedTuple):
+    """A rectangle of the stored pixels."""
+
+    left: int
+    top: int
+    width: int
+    height: int
 
 
 @dataclass(frozen=True)
 class Native:
-    """What only the format that a picture came from can store. Each codec has its own subclass."""
+    """What only the format that a picture came from can store. A codec that has any has a subclass."""
+
+    lost: tuple[str, ...] = field(default=(), kw_only=True)
+    """What a crop or a change of depth has made untrue, and so was dropped."""
 
     def names(self) -> list[str]:
         """What is lost when the picture is written in another format."""
@@ -17,8 +31,10 @@ class Native:
         """Without whatever describes the picture rather than shapes its look."""
         return self
 
-    def cropped(self, left: int, top: int) -> Self:
-        """With its coordinates counted from a new first pixel."""
+    def cropped(self, box: Box) -> Self:
+        return self
+
+    def at_new_depth(self, same_units: bool) -> Self:
         return self
 
 
@@ -30,10 +46,22 @@ class Animation:
     """How often it is shown; 0 is forever."""
 
 
+class ColourCodes(NamedTuple):
+    """A colour space by the numbers of ITU-T H.273, which is how HDR pictures are marked."""
+
+    primaries: int = 1
+    transfer: int = 13
+
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether it is sRGB, near it or unspecified, and so looks the same unmarked."""
+        return self.primaries in (1, 2) and self.transfer in (1, 2, 6, 13)
+
+
 @dataclass(frozen=True)
 class Metadata:
     orientation: int = 1
-    """As in EXIF. It overrides the copies inside `exif` and `xmp`."""
+    """As in EXIF. It overrides the copy inside `exif`."""
     icc: bytes | None = None
     exif: bytes | None = None
     """Starting at the TIFF header."""
@@ -42,7 +70,34 @@ class Metadata:
     dpi: tuple[float, float] | None = None
     text: Mapping[str, str] = field(default_factory=dict)
     """Keyed as in PNG: Comment, Description, Author..."""
+    colour_codes: ColourCodes = field(default_factory=ColourCodes)
     native: Native = Native()
 
+    def with_exif(self, block: bytes | None) -> "Metadata":
+        """With this EXIF, and the orientation that it gives."""
+        block = block.removeprefix(b"Exif\0\0") if block else None
+        return replace(self, exif=block, orientation=Exif.parse(block).orientation)
+
+    def exif_block(self) -> bytes | None:
+        """The EXIF to write."""
+        exif = Exif.parse(self.exif)
+        return self.exif if exif.orientation == self.orientation else exif.oriented(self.orientation).block()
+
+    def comment(self) -> bytes:
+        """All the text, for a format that has only a comment."""
+        lines = [text if key == "Comment" else f"{key}: {text}" for key, text in self.text.items()]
+        return "\n".join(lines).encode(errors="surrogateescape")
+
     def stripped(self) -> "Metadata":
-        return Metadata(self.orientation, self.icc, dpi=self.dpi, native=self.native.stripped())
+        exif = None if self.icc else Exif.parse(self.exif).colour_space_only().block()
+        return replace(self, exif=exif, xmp=None, iptc=None, text={}, native=self.native.stripped())
+
+    def cropped(self, box: Box) -> "Metadata":
+        """The EXIF thumbnail goes, since it would show what was cut away."""
+        exif = Exif.parse(self.exif).resized(box.width, box.height).block()
+        return replace(self, exif=exif, native=self.native.cropped(box))
+
+
+def as_text(comment: bytes | None) -> dict[str, str]:
+    """The inverse of `Metadata.comment`."""
+    return {"Comment": comment.decode(errors="surrogateescape")} if comment else {}

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from .depth import convert, plan_depth
+from .depth import Change, convert, plan_depth
 from .formats import Depth, Format
 from .metadata import Animation, Metadata
 
@@ -151,6 +151,11 @@ class Picture:
         pixels = convert(self, samples[..., None] if self.n_channels == 1 else samples, change)
         if depth is None:
             return replace(self, pixels=pixels)
+        return self.changed(pixels, change)
+
+    def changed(self, pixels: np.ndarray, change: Change) -> "Picture":
+        """This picture with pixels that have gone through a change of depth."""
+        native = self.metadata.native.at_new_depth(same_units=change.gain == 1 and change.zero == 0)
         return replace(
             self,
             pixels=pixels,
@@ -158,6 +163,7 @@ class Picture:
             bits=None,
             palette=None,
             nodata=change.nodata,
+            metadata=replace(self.metadata, native=native),
             losses=self.losses + change.losses,
         )
 

@@ -1,0 +1,41 @@
+"""The two ways in which WebP and AVIF nest their parts: RIFF chunks and ISO boxes."""
+
+from collections.abc import Iterator
+
+from ..errors import FileError
+from ..streams import CUT_SHORT
+
+
+def riff_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The name and content of each chunk at this level."""
+    position = 0
+    while position < len(data):
+        start = position + 8
+        end = start + int.from_bytes(data[position + 4 : start], "little")
+        if end > len(data):
+            raise FileError(CUT_SHORT)
+        yield data[position : position + 4], data[start:end]
+        position = end + end % 2
+
+
+def riff_chunk(name: bytes, content: bytes) -> bytes:
+    return name + len(content).to_bytes(4, "little") + content + bytes(len(content) % 2)
+
+
+def boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """The name and content of each box at this level."""
+    position = 0
+    while position < len(data):
+        start, size = position + 8, int.from_bytes(data[position : position + 4])
+        if size == 1:
+            start, size = start + 8, int.from_bytes(data[start : start + 8])
+        elif size == 0:
+            size = len(data) - position
+        if not start <= position + size <= len(data):
+            raise FileError(CUT_SHORT)
+        yield data[position + 4 : position + 8], data[start : position + size]
+        position += size
+
+
+def box(name: bytes, content: bytes) -> bytes:
+    return (8 + len(content)).to_bytes(4) + name + content

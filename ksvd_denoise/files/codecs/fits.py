@@ -1,0 +1,173 @@
+"""FITS, through astropy. Every science image is denoised; tables, masks and error maps are carried along.
+
+Rows are taken as stored, as astropy gives them. Viewers of FITS show the first one at the bottom.
+"""
+
+import math
+import os
+import re
+from dataclasses import replace
+from typing import BinaryIO
+
+import numpy as np
+from astropy.io import fits
+
+from ..depth import blocks
+from ..errors import FileError
+from ..formats import FITS, check_size, check_total
+from ..metadata import Metadata
+from ..picture import Picture
+from ..streams import CUT_SHORT, read_exactly
+from .fits_units import CHECKSUMS, FitsUnits, Passenger, shape_of, stored_dtype, without_checksums
+
+_RECORD = 2880
+_NOT_SCIENCE = re.compile(r"DQ|MASK|FLAG|BPM|QUAL|ERR|VAR|UNC|SIGMA|RMS|STD|WHT|WEIGHT|CTX|SEG|DARR|D2IM|^CON$")
+
+
+def read(file: BinaryIO, max_pixels: int) -> Picture:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    units = fits.open(file, memmap=False, do_not_scale_image_data=True, uint=False)
+    science = _science_units(units, max_pixels)
+    parts: list[Picture] = []
+    passengers: list[Passenger] = []
+    for number, unit in enumerate(units):
+        start = unit.fileinfo()["datLoc"]
+        compressed = isinstance(unit, fits.CompImageHDU)
+        if not compressed and start + unit.size > size:
+            raise FileError(CUT_SHORT)
+        if number in science:
+            parts.append(_picture(unit, tuple(passengers)).losing(*["the tile compression"] * compressed))
+            passengers.clear()
+        elif compressed:
+            data = unit.data.astype(stored_dtype(unit.header)).tobytes()
+            passengers.append(Passenger(without_checksums(unit.header.copy()), data))
+        else:
+            file.seek(start)
+            passengers.append(Passenger(unit.header.copy(), read_exactly(file, unit.size)))
+    last = parts[-1].metadata.native
+    assert isinstance(last, FitsUnits)
+    parts[-1] = replace(parts[-1], metadata=Metadata(native=replace(last, after=tuple(passengers))))
+    return Picture.from_parts(parts)
+
+
+def _science_units(units: fits.HDUList, max_pixels: int) -> list[int]:
+    shapes = {number: shape_of(unit.header) for number, unit in enumerate(units) if unit.is_image}
+    images = {number: shape for number, shape in shapes.items() if len(shape) > 1 and all(shape)}
+    if not images:
+        raise FileError("the FITS file holds no image")
+    for shape in images.values():
+        check_size(max_pixels, shape[-1], shape[-2], math.prod(shape[:-2]))
+    check_total(max_pixels, sum(map(math.prod, images.values())))
+    return [number for number in images if not _NOT_SCIENCE.search(units[number].name)] or [min(images)]
+
+
+def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...]) -> Picture:
+    header = unit.header.copy()
+    shape = shape_of(header)
+    if re.fullmatch("[RGB]{4}", str(header.get("BAYERPAT"))) and math.prod(shape[:-2]) != 3:
+        raise FileError("a Bayer mosaic (it has the card BAYERPAT) is not supported: debayer it first")
+    values, nodata, scaled = _physical(unit.data, header)
+    is_colour = len(shape) == 3 and shape[0] == 3  # the planes of a colour camera, each with its own noise
+    return Picture(
+        np.moveaxis(values, 0, -1) if is_colour else values[..., None],
+        FITS,
+        "bands" if is_colour else "grey",
+        nodata=nodata,
+        metadata=Metadata(native=FitsUnits(header, shape, before, scaled=scaled)),
+        losses=("the FITS checksums",) * any(key in header for key in CHECKSUMS),
+    )
+
+
+def _offset(dtype: np.dtype) -> int:
+    """The BZERO by which FITS stores this type: it has only unsigned bytes, and signed longer integers."""
+    if dtype == np.int8:
+        return -128
+    return 2 ** (8 * dtype.itemsize - 1) if dtype.kind == "u" and dtype.itemsize > 1 else 0
+
+
+def _physical(stored: np.ndarray, header: fits.Header) -> tuple[np.ndarray, float | None, bool]:
+    """The values, the one that marks no data, and whether they were scaled to floats."""
+    if not stored.dtype.isnative:
+        stored = stored.byteswap(inplace=True).view(stored.dtype.newbyteorder())
+    scale, zero = header.get("BSCALE", 1), header.get("BZERO", 0)
+    blank = header.get("BLANK") if stored.dtype.kind != "f" else None
+    other_sign = np.dtype(f"{'i' if stored.dtype.kind == 'u' else 'u'}{stored.itemsize}")
+    if scale == 1 and (zero == 0 or (stored.dtype.kind != "f" and zero == _offset(other_sign))):
+        if zero:
+            stored = stored.view(other_sign)
+            stored += other_sign.type(zero)
+        fits_type = blank is not None and np.iinfo(stored.dtype).min <= blank + zero <= np.iinfo(stored.dtype).max
+        return stored, blank + zero if fits_type else None, False
+    is_exact_in_32 = stored.itemsize <= 2 and abs(zero) < abs(scale) * 2**19
+    values: np.ndarray = stored.astype(np.float32 if is_exact_in_32 else np.float64)
+    values *= scale
+    values += zero
+    if blank is not None:
+        values[stored == blank] = np.nan
+    return values, None, True
+
+
+def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
+    for number, part in enumerate(picture.parts):
+        planes = part.pixels[..., 0] if part.pixels.shape[-1] == 1 else np.moveaxis(part.pixels, -1, -3)
+        units = part.metadata.native
+        if not isinstance(units, FitsUnits):
+            units = FitsUnits(_new_header(planes.shape, is_first=number == 0), planes.shape)
+        header = without_checksums(units.header.copy())
+        if not units.scaled:
+            _declare_type(header, planes.dtype, part.nodata)
+        _write_passengers(units.before, file)
+        file.write(_header_bytes(header))
+        for block in blocks((*planes.shape, 1)):
+            file.write(_to_stored(planes[block], header, units.scaled, part.nodata).data)
+        file.write(bytes(-file.tell() % _RECORD))
+        _write_passengers(units.after, file)
+    return []
+
+
+def _new_header(shape: tuple[int, ...], is_first: bool) -> fits.Header:
+    axes = [(f"NAXIS{number}", length) for number, length in enumerate(reversed(shape), start=1)]
+    cards = [("BITPIX", 8), ("NAXIS", len(shape)), *axes]
+    if is_first:
+        return fits.Header([("SIMPLE", True), *cards, ("EXTEND", True)])
+    return fits.Header([("XTENSION", "IMAGE"), *cards, ("PCOUNT", 0), ("GCOUNT", 1)])
+
+
+def _declare_type(header: fits.Header, dtype: np.dtype, nodata: float | None) -> None:
+    """Cards that are still true are left as they were written."""
+    bits = -8 * max(dtype.itemsize, 4) if dtype.kind == "f" else 8 * dtype.itemsize
+    for key, value, default in (("BITPIX", bits, None), ("BSCALE", 1, 1), ("BZERO", _offset(dtype), 0)):
+        if header.get(key, default) != value:
+            header[key] = value
+    if dtype.kind == "f":
+        header.remove("BLANK", ignore_missing=True)
+    elif nodata is not None:
+        header["BLANK"] = int(nodata) - _offset(dtype)
+
+
+def _to_stored(values: np.ndarray, header: fits.Header, scaled: bool, nodata: float | None) -> np.ndarray:
+    dtype = stored_dtype(header)
+    if scaled:
+        values = (values.astype(np.float64) - header.get("BZERO", 0)) / header.get("BSCALE", 1)
+        if dtype.kind != "f":
+            blank, limits = header.get("BLANK"), np.iinfo(dtype)
+            values = np.rint(np.clip(values, limits.min, np.nextafter(float(limits.max), 0)))
+            if blank is not None:
+                values[values == blank] += -1 if blank > 0 else 1
+                values[np.isnan(values)] = blank
+    elif dtype.kind == "f" and nodata is not None:
+        values = np.where(values == nodata, np.nan, values)
+    elif offset := _offset(values.dtype):
+        values = values - values.dtype.type(offset)
+    return np.ascontiguousarray(values, dtype)
+
+
+def _write_passengers(units: tuple[Passenger, ...], file: BinaryIO) -> None:
+    for header, data in units:
+        filler = b" " if header.get("XTENSION") == "TABLE" else b"\0"
+        file.writelines([_header_bytes(header), data, filler * (-len(data) % _RECORD)])
+
+
+def _header_bytes(header: fits.Header) -> bytes:
+    return header.tostring().encode("ascii", errors="replace")

@@ -1,0 +1,155 @@
+"""PNG's ancillary chunks. From PNG to PNG they are copied; for other formats they are translated."""
+
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ..errors import FileError
+from ..metadata import Box, ColourCodes, Metadata, Native
+from .png_chunks import Chunk
+
+_TEXT = {b"tEXt", b"zTXt", b"iTXt"}
+_COLOUR = {b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI"}
+_BY_COLOUR_TYPE = {b"bKGD", b"sBIT", b"pCAL"}
+_LOOK = _COLOUR | _BY_COLOUR_TYPE | {b"pHYs", b"sCAL"}
+_COPIED = _LOOK | _TEXT | {b"tIME", b"sPLT"}
+_REWRITTEN = {b"tRNS", b"eXIf", b"acTL", b"fcTL", b"fdAT", b"hIST", b"iDOT"}
+_TRANSLATED = _TEXT | {b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"pHYs"}
+
+_XMP_KEY = "XML:com.adobe.xmp"
+_HEX_PROFILE = "Raw profile type "  # ImageMagick's way to store EXIF and XMP as text
+_HEX_EXIF = (b"Raw profile type exif\0", b"Raw profile type APP1\0")
+_WITH_ALPHA = 4
+_INCH = 0.0254
+_MOST_INFLATED = 1 << 26
+_SRGB_GAMMA = 45455
+_SRGB_PRIMARIES = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
+
+
+@dataclass(frozen=True)
+class PngChunks(Native):
+    chunks: tuple[Chunk, ...]
+    storage: tuple[int, int]
+    """The bit depth and colour type that some of the chunks refer to."""
+
+    def names(self) -> list[str]:
+        names = _named([chunk for chunk in self.chunks if chunk.kind not in _TRANSLATED])
+        overridden = any(chunk.kind in (b"iCCP", b"sRGB", b"cICP") for chunk in self.chunks)
+        if not overridden and any(map(_departs_from_srgb, self.chunks)):
+            names.append("the gamma and primaries")
+        return names
+
+    def stripped(self) -> Self:
+        return replace(self, chunks=tuple(chunk for chunk in self.chunks if chunk.kind in _LOOK))
+
+    def cropped(self, box: Box) -> Self:
+        offsets = [chunk for chunk in self.chunks if chunk.kind == b"oFFs"]
+        chunks = tuple(chunk for chunk in self.chunks if chunk not in offsets)
+        return replace(self, chunks=chunks, lost=(*self.lost, *_named(offsets)))
+
+
+def _named(chunks: Sequence[Chunk]) -> list[str]:
+    kinds = sorted({chunk.kind.decode() for chunk in chunks})
+    return [f"the PNG chunk{'s' * (len(kinds) > 1)} {', '.join(kinds)}"] if kinds else []
+
+
+def _departs_from_srgb(chunk: Chunk) -> bool:
+    usual = {b"gAMA": (_SRGB_GAMMA,), b"cHRM": _SRGB_PRIMARIES}.get(chunk.kind, ())
+    return any(abs(int.from_bytes(chunk.data[4 * i : 4 * i + 4]) - x) > 500 for i, x in enumerate(usual))
+
+
+def read_metadata(chunks: Sequence[Chunk], storage: tuple[int, int]) -> tuple[Metadata, list[str]]:
+    """The metadata, and the names of chunks that cannot be carried to any format."""
+    ancillary = [chunk for chunk in chunks if not chunk.is_critical and chunk.kind not in _REWRITTEN]
+    stale = [chunk for chunk in ancillary if chunk.kind not in _COPIED and not chunk.is_safe_to_copy]
+    copied = [
+        chunk
+        for chunk in ancillary
+        if (chunk.kind in _COPIED or chunk.is_safe_to_copy) and not chunk.data.startswith(_HEX_EXIF)
+    ]
+    translator = _Translator()
+    for chunk in chunks:
+        with suppress(ValueError, struct.error, zlib.error):  # viewers pass over a malformed chunk too
+            translator.take(chunk)
+    found = translator.found
+    metadata = Metadata(**found, text=translator.text, native=PngChunks(tuple(copied), storage))
+    return metadata.with_exif(metadata.exif), _named(stale)
+
+
+class _Translator:
+    def __init__(self) -> None:
+        self.found: dict[str, Any] = {}
+        self.text: dict[str, str] = {}
+        self._allowance = _MOST_INFLATED
+
+    def take(self, chunk: Chunk) -> None:
+        kind, data = chunk
+        if kind == b"eXIf":
+            self.found["exif"] = data
+        elif kind == b"iCCP":
+            self.found["icc"] = self._inflate(data.partition(b"\0")[2][1:])
+        elif kind == b"cICP":
+            self.found["colour_codes"] = ColourCodes(*struct.unpack("BBxx", data))
+        elif kind == b"pHYs":
+            x, y, in_metres = struct.unpack(">IIB", data)
+            if in_metres and x and y:
+                self.found["dpi"] = (x * _INCH, y * _INCH)
+        elif kind in _TEXT:
+            key, _, rest = data.partition(b"\0")
+            self._take_text(key.decode("latin-1"), self._text(kind, rest))
+
+    def _text(self, kind: bytes, data: bytes) -> str:
+        if kind != b"iTXt":
+            return (self._inflate(data[1:]) if kind == b"zTXt" else data).decode("latin-1")
+        _language, _translated_key, text = data[2:].split(b"\0", 2)
+        return (self._inflate(text) if data[0] else text).decode(errors="replace")
+
+    def _take_text(self, key: str, text: str) -> None:
+        profile = {"exif": "exif", "APP1": "exif", "xmp": "xmp"}.get(key.removeprefix(_HEX_PROFILE))
+        if key == _XMP_KEY:
+            self.found["xmp"] = text.encode()
+        elif profile and key.startswith(_HEX_PROFILE):
+            _name, _length, digits = text.split(maxsplit=2)
+            self.found.setdefault(profile, bytes.fromhex(digits))
+        else:
+            self.text[key] = f"{self.text[key]}\n{text}" if key in self.text else text
+
+    def _inflate(self, data: bytes) -> bytes:
+        inflated = zlib.decompressobj().decompress(data, self._allowance + 1)
+        self._allowance -= len(inflated)
+        if self._allowance < 0:
+            raise FileError(f"its metadata unpacks to more than {_MOST_INFLATED >> 20} MB")
+        return inflated
+
+
+def metadata_chunks(metadata: Metadata, storage: tuple[int, int] | None) -> tuple[list[Chunk], list[str]]:
+    """The chunks to write and the names of those left out. `storage` is None with a new palette."""
+    native, unfit = metadata.native, []
+    if isinstance(native, PngChunks):
+        outdated = set() if storage == native.storage else set(_BY_COLOUR_TYPE)
+        if storage == (native.storage[0], native.storage[1] | _WITH_ALPHA):  # a transparent colour became alpha
+            outdated.discard(b"bKGD")
+        unfit = [chunk for chunk in native.chunks if chunk.kind in outdated]
+        chunks = [chunk for chunk in native.chunks if chunk.kind not in outdated]
+    else:
+        chunks = list(_translated(metadata))
+    if exif := metadata.exif_block():
+        chunks.append(Chunk(b"eXIf", exif))
+    return chunks, _named(unfit)
+
+
+def _translated(metadata: Metadata) -> Iterator[Chunk]:
+    if not metadata.colour_codes.is_ordinary:
+        yield Chunk(b"cICP", bytes([*metadata.colour_codes, 0, 1]))
+    if metadata.icc:
+        yield Chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc))
+    if metadata.dpi:
+        x, y = (min(round(dots / _INCH), 2**31 - 1) for dots in metadata.dpi)
+        yield Chunk(b"pHYs", struct.pack(">IIB", x, y, 1))
+    if metadata.xmp:
+        yield Chunk(b"iTXt", _XMP_KEY.encode() + bytes(5) + metadata.xmp)
+    for key, text in metadata.text.items():
+        yield Chunk(b"iTXt", key.encode("latin-1") + bytes(5) + text.encode(errors="replace"))

@@ -1,0 +1,130 @@
+"""What a TIFF's samples mean: colours, palettes, extra channels, packed bits and nodata."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import imagecodecs
+import numpy as np
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage, TiffPageSeries
+
+from ...errors import FileError
+from ...formats import TIFF as FORMAT
+from ...ifd import Field, bytes_of
+from ...packing import spread
+from ...picture import TURNS, Colour, Picture
+from .descriptions import dialect
+from .tags import COLOUR_MAP, DESCRIPTION, GEO, NODATA, TiffTags, to_metadata
+
+_COLOURS: dict[int, tuple[Colour, int]] = {
+    PHOTOMETRIC.MINISWHITE: ("grey", 1),
+    PHOTOMETRIC.MINISBLACK: ("grey", 1),
+    PHOTOMETRIC.PALETTE: ("grey", 1),
+    PHOTOMETRIC.RGB: ("rgb", 3),
+    PHOTOMETRIC.YCBCR: ("rgb", 3),
+    PHOTOMETRIC.SEPARATED: ("cmyk", 4),
+}
+_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+
+
+def check_supported(page: TiffPage) -> None:
+    if page.photometric not in _COLOURS:
+        name = getattr(page.photometric, "name", page.photometric)
+        raise FileError(f"TIFF in the colour model {name} is not supported; convert it to RGB")
+    if page.compression not in TIFF.DECOMPRESSORS:
+        name = getattr(page.compression, "name", page.compression)
+        raise FileError(f"TIFF with the compression {name} is not supported")
+    if page.dtype is None or page.dtype.kind not in "buif":
+        raise FileError("TIFF with complex or mixed samples is not supported")
+    if page.samplesperpixel < _COLOURS[page.photometric][1]:
+        raise FileError("damaged TIFF file (it has too few channels for its colour model)")
+
+
+def decode_pages(pages: Sequence[TiffPage], shape: tuple[int, ...], series: TiffPageSeries | None) -> np.ndarray:
+    """(*shape, height, width, channels); a view, if the channels are stored plane by plane."""
+    first = pages[0]
+    if first.photometric == PHOTOMETRIC.YCBCR and not (first.compression == COMPRESSION.JPEG and first.shaped[0] == 1):
+        return _decode_ycbcr(pages).reshape(*shape, first.imagelength, first.imagewidth, 3)
+    if series:
+        stored = series.asarray(maxworkers=1)
+    else:
+        stored = np.empty((len(pages), *first.shape), first.dtype)
+        for page, plane in zip(pages, stored, strict=True):
+            page.asarray(out=plane, maxworkers=1)
+    planes, depth, height, width, interleaved = first.shaped
+    stored = np.moveaxis(stored.reshape(*shape, *first.shaped), -5, -1)
+    return stored.reshape(*shape, *(depth,) * (depth > 1), height, width, planes * interleaved)
+
+
+def _decode_ycbcr(pages: Sequence[TiffPage]) -> np.ndarray:
+    """libtiff knows the subsamplings and coefficients. It also mirrors by the orientation, which is undone."""
+    file = pages[0].parent.filehandle
+    file.seek(0)
+    data = file.read()
+    rgb = np.stack([imagecodecs.tiff_decode(data, index=page.index, asrgb=True)[..., :3] for page in pages])
+    flip_rows, flip_columns, _ = TURNS[(pages[0].tags.valueof("Orientation", 1) - 1) % 4 + 1]
+    return rgb[:, :: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+
+
+def interpret(pixels: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:
+    page, fields = pages[0], tags.pages[0]
+    is_geo = not GEO.isdisjoint(fields) or NODATA in fields
+    # In these a palette or a white zero is only a way to show the samples, which are the measurements.
+    measured = is_geo or page.parent.is_lsm or dialect(bytes_of(fields.get(DESCRIPTION))) in ("ImageJ", "OME")
+    if page.photometric == PHOTOMETRIC.PALETTE and not measured and pixels.itemsize == pixels.shape[-1] == 1:
+        return _expand_palette(pixels, pages, tags)
+    picture = _with_depth(_with_channels(pixels, page, is_geo), page.bitspersample)
+    inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not measured and picture.pixels.dtype.kind == "u"
+    if inverted:
+        np.subtract(picture.full_scale or 0, picture.samples, out=picture.samples)
+    photometric = PHOTOMETRIC.RGB if page.photometric == PHOTOMETRIC.YCBCR else page.photometric
+    tags = replace(tags, photometric=photometric, extra_samples=page.extrasamples, inverted=inverted)
+    return replace(picture, nodata=_nodata(bytes_of(fields.get(NODATA)), pixels.dtype), metadata=to_metadata(tags))
+
+
+def _with_channels(pixels: np.ndarray, page: TiffPage, is_geo: bool) -> Picture:
+    """Unnamed extra samples are bands beside grey or on a map, and masks or spot colours beside a photo."""
+    colour, n_colours = _COLOURS[page.photometric]
+    n_others = pixels.shape[-1] - n_colours
+    untagged = (EXTRASAMPLE.UNASSALPHA,) if colour == "rgb" and n_others == 1 else (0,) * n_others
+    extras = list(page.extrasamples if len(page.extrasamples) == n_others else untagged)
+    while extras and extras[0] not in _ALPHAS and (colour in ("grey", "bands") or is_geo):
+        colour, extras = "bands", extras[1:]
+    alpha = bool(extras) and extras[0] in _ALPHAS
+    return Picture(pixels, FORMAT, colour, len(extras), alpha, alpha and extras[0] == EXTRASAMPLE.ASSOCALPHA)
+
+
+def _with_depth(picture: Picture, bits: int) -> Picture:
+    pixels = picture.pixels
+    if bits in (1, 2, 4):
+        return replace(picture, pixels=spread(pixels, bits), bits=bits if pixels.shape[-1] == 1 else None)
+    if pixels.dtype.kind == "u" and isinstance(bits, int) and bits < 8 * pixels.itemsize:
+        return replace(picture, maxval=2**bits - 1)
+    return picture
+
+
+def _expand_palette(indices: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:
+    palettes = [_palette(page) for page in pages]
+    planes = indices.view(np.uint8).reshape(len(pages), *indices.shape[-3:-1])
+    pixels = np.stack([palette[plane] for palette, plane in zip(palettes, planes, strict=True)])
+    colour_map = tags.pages[0][COLOUR_MAP]
+    fields = tuple({tag: value for tag, value in page.items() if tag != COLOUR_MAP} for page in tags.pages)
+    tags = replace(tags, pages=fields, colour_map=colour_map if isinstance(colour_map, Field) else None)
+    pixels = pixels.reshape(*indices.shape[:-1], 3)
+    return Picture(pixels, FORMAT, "rgb", palette=palettes[0], metadata=to_metadata(tags))
+
+
+def _palette(page: TiffPage) -> np.ndarray:
+    if page.colormap is None:
+        raise FileError("damaged TIFF file (its palette is missing)")
+    colours = page.colormap.T[:256]
+    return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)  # old programs wrote 0 to 255
+
+
+def _nodata(text: bytes, dtype: np.dtype) -> float | None:
+    """None also for NaN, which marks itself, and for a value that no sample can have."""
+    value = float(text.rstrip(b"\0").replace(b",", b".") or "nan")
+    if dtype.kind == "f":
+        limits = np.finfo(dtype)  # the usual marker is the lowest float, printed with too few digits
+        return float(dtype.type(min(max(value, float(limits.min)), float(limits.max)))) if np.isfinite(value) else None
+    fits = dtype.kind != "b" and value.is_integer() and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
+    return value if fits else None

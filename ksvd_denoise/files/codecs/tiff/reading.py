@@ -1,0 +1,197 @@
+"""Finding the series of a TIFF file. `pixels.py` says what their samples mean."""
+
+import logging
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+
+from ... import ifd
+from ...depth import white_of
+from ...errors import FileError, one_line
+from ...formats import RAW_REFUSAL, check_size, check_total
+from ...picture import Picture
+from ...streams import CUT_SHORT
+from .descriptions import ome_planes
+from .pixels import check_supported, decode_pages, interpret
+from .tags import STORAGE, VENDOR_OFFSETS, TiffTags, tag_names
+
+_DNG_VERSION = 50706
+_RAW_PHOTOMETRICS = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+_RAW_COMPRESSIONS = (32767, 34713, 65000, 65535)  # Sony, Nikon, Kodak, Pentax
+_LOSSLESS = (1, 5, 8, 32773, 32946, 34925, 50000)
+
+
+class Series(NamedTuple):
+    pages: Sequence[TiffPage]
+    """Only the first, if it describes the others."""
+    shape: tuple[int, ...]
+    """The axes that the pages are arranged along."""
+    described: TiffPageSeries | None = None
+
+
+class _ErrorLog(logging.Handler):
+    """tifffile logs an error and goes on with the pages that it found, where a truncated file must fail."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self._local = threading.local()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        getattr(self._local, "messages", []).append(record.getMessage())
+
+    @contextmanager
+    def watching(self) -> Iterator[list[str]]:
+        self._local.messages = []
+        try:
+            yield self._local.messages
+        finally:
+            del self._local.messages
+
+
+_ERRORS = _ErrorLog()
+logging.getLogger("tifffile").addHandler(_ERRORS)
+
+
+def read(file: BinaryIO, max_pixels: int) -> Picture:
+    # These flags keep tifffile from opening other files that this one names.
+    with _ERRORS.watching() as errors, TiffFile(file, _multifile=False, is_mmstack=False, is_ndtiff=False) as tiff:
+        pages = [page.aspage() for page in tiff.pages]
+        _raise_logged(errors)
+        main = _main_pages(tiff, pages)
+        planes = _described_series(tiff, main) or _runs_of_pages(main)
+        _raise_logged(errors)
+        _check_sizes(planes, max_pixels)
+        reader = ifd.Reader(file, ifd.Layout(tiff.byteorder, tiff.is_bigtiff))
+        parts = [_read_series(series, _tags(series, reader), pages) for series in planes]
+    has_previews = any(page.is_reduced or page.subifds for page in pages)
+    losses = ["the reduced copies of the picture"] * has_previews + ["the damaged TIFF tags"] * bool(errors)
+    return Picture.from_parts(parts).losing(*losses)
+
+
+def _raise_logged(errors: list[str]) -> None:
+    for message in errors:
+        if "TiffTag" not in message:
+            raise FileError(f"damaged or truncated TIFF file ({one_line(message.rpartition('> ')[2])})")
+
+
+def _main_pages(tiff: TiffFile, pages: list[TiffPage]) -> list[TiffPage]:
+    if not pages:
+        raise FileError(CUT_SHORT)
+    nested = [page.aspage() for page in pages[0].pages or ()]
+    for page in (*pages, *nested):
+        is_raw = page.photometric in _RAW_PHOTOMETRICS or page.compression in _RAW_COMPRESSIONS
+        if is_raw or _DNG_VERSION in page.tags:
+            raise FileError(RAW_REFUSAL)
+    main = [page for page in pages if not page.is_reduced and not page.is_mask]
+    if not main and nested:
+        raise FileError("only its thumbnail is an ordinary TIFF page; if it is camera RAW, develop it first")
+    for page in main or pages:
+        check_supported(page)
+        ends = (offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=False))
+        if page.compression != COMPRESSION.NONE and max(ends) > tiff.filehandle.size:
+            raise FileError(CUT_SHORT)
+    return main or pages
+
+
+def _described_series(tiff: TiffFile, pages: list[TiffPage]) -> list[Series]:
+    """The stacks that the file's own description gives, if they account for its pages."""
+    if tiff.is_ome and ome_planes(pages[0].description.encode()) > sum(page.samplesperpixel for page in pages):
+        return []  # one file of a data set, or an acquisition that was stopped
+    if not (tiff.is_ome or tiff.is_imagej or tiff.is_shaped or tiff.is_lsm or tiff.is_stk):
+        return []
+    by_offset = {page.offset: page for page in pages}
+    found = []
+    for series in tiff.series:
+        if series.keyframe.offset not in by_offset:
+            continue
+        if series.kind not in ("ome", "imagej", "shaped", "lsm", "stk") or any(p is None for p in series._pages):
+            return []
+        members = [by_offset[page.offset] for page in series._pages if page is not None]
+        count = series.size // series.keyframe.size
+        n_axes = next(n for n in range(series.ndim + 1) if math.prod(series.shape[:n]) == count)
+        found.append(Series(members, series.shape[:n_axes], series))
+    # A stack that tifffile was given page by page is described as so many single pictures.
+    by_page = tiff.is_shaped and len(found) == len(pages) > 1 and not any(series.shape for series in found)
+    return [] if by_page or sum(math.prod(series.shape) for series in found) < len(pages) else found
+
+
+def _runs_of_pages(pages: list[TiffPage]) -> list[Series]:
+    """Pages in a row that are alike form a stack. The order of the pages is kept."""
+
+    def kind(page: TiffPage) -> tuple:
+        profile, orientation = page.iccprofile, page.tags.valueof("Orientation", 1)
+        return page.shaped, page.dtype, page.bitspersample, page.photometric, page.extrasamples, profile, orientation
+
+    runs = [list(run) for _, run in groupby(pages, kind)]
+    return [Series(run, (len(run),) * (len(run) > 1)) for run in runs]
+
+
+def _check_sizes(planes: list[Series], max_pixels: int) -> None:
+    """Each series, and then all of them together."""
+    total = 0
+    for series in planes:
+        page = series.pages[0]
+        slices = math.prod(series.shape) * page.imagedepth
+        check_size(max_pixels, page.imagewidth, page.imagelength, slices, page.samplesperpixel)
+        total += page.imagewidth * page.imagelength * slices
+        if page.is_tiled:  # a tile is decoded whole, however small the picture
+            check_size(max(max_pixels, 1 << 24), page.tilewidth, page.tilelength)
+    check_total(max_pixels, total)
+
+
+def _tags(series: Series, reader: ifd.Reader) -> TiffTags:
+    first = series.pages[0]
+    pointers = {tag.code for tag in first.tags if tag.dtype in (ifd.IFD, ifd.IFD8)} - {ifd.EXIF, ifd.GPS}
+    dropped = {code for code in VENDOR_OFFSETS | pointers if code in first.tags} - STORAGE
+    return TiffTags(
+        ifd.Layout(first.parent.byteorder, first.parent.is_bigtiff),
+        tuple(reader.directory(page.offset, STORAGE | VENDOR_OFFSETS | pointers) for page in series.pages),
+        first.description1.encode(),
+        first.compression if first.compression in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE,
+        predictor=first.predictor != 1 or first.compression not in _LOSSLESS,
+        tile=first.tile[-2:] if first.tile and not any(side % 16 for side in first.tile[-2:]) else None,
+        planar=first.shaped[0] > 1,
+        whole_ome=series.described is not None and series.described.kind == "ome",
+        lost=tuple(tag_names(dropped)),
+    )
+
+
+def _read_series(series: Series, tags: TiffTags, all_pages: list[TiffPage]) -> Picture:
+    first = series.pages[0]
+    picture = interpret(decode_pages(series.pages, series.shape, series.described), series.pages, tags)
+    if series.described:
+        picture = _with_channel_axis(picture, series.described.axes, len(series.shape))
+    return _with_masks(picture, [page for page in all_pages if page.is_mask and page.shape == first.shaped[2:4]])
+
+
+def _with_channel_axis(picture: Picture, axes: str, n_leading: int) -> Picture:
+    """Channels have noises of their own, so they go last, as bands, and not among the slices."""
+    tags = picture.metadata.native
+    assert isinstance(tags, TiffTags)
+    if picture.pixels.shape[-1] > 1 and not set(axes) & set("SQ"):  # what tifffile stored as if it were RGB
+        return replace(picture, colour="bands", n_extra=0, alpha=False, premultiplied=False)
+    if picture.pixels.shape[-1] > 1 or "C" not in axes[:n_leading]:
+        return picture
+    metadata = replace(picture.metadata, native=replace(tags, channel_place=axes.index("C")))
+    pixels = np.moveaxis(picture.pixels[..., 0], axes.index("C"), -1)
+    return replace(picture, pixels=pixels, colour="bands", metadata=metadata)
+
+
+def _with_masks(picture: Picture, masks: list[TiffPage]) -> Picture:
+    """A page that marks where there is data, as GDAL writes it, becomes alpha."""
+    if not masks:
+        return picture
+    if len(masks) != picture.n_slices or picture.n_extra:
+        raise FileError("its transparency masks do not match its pages")
+    has_data = np.stack([mask.asarray(maxworkers=1) for mask in masks]).reshape(*picture.pixels.shape[:-1], 1)
+    opacity = (has_data != 0) * picture.pixels.dtype.type(white_of(picture))
+    pixels = np.concatenate([picture.pixels, opacity], axis=-1)
+    masked = replace(picture, pixels=pixels, n_extra=1, alpha=True, bits=None, palette=None)
+    return masked.losing("the mask page (now alpha)")
