@@ -18,9 +18,7 @@ def draw_atlas(dictionary: Dictionary) -> np.ndarray:
     return _tile(np.stack(sheets), columns=min(len(sheets), 3), gap=ATOM_SIDE // 2)
 
 
-def draw_sheet(
-    dictionary: Dictionary, plane: int, *, gap: int, zoom: int = 1, most: int | None = None
-) -> np.ndarray:
+def draw_sheet(dictionary: Dictionary, plane: int, *, gap: int, zoom: int = 1, most: int | None = None) -> np.ndarray:
     """One plane's atoms, each at full contrast about mid grey."""
     atoms = dictionary.atoms[plane][np.argsort(-dictionary.usage[plane], kind="stable")[:most]]
     reach = np.abs(atoms).max(axis=1, keepdims=True).clip(min=np.finfo(np.float32).tiny)

@@ -60,16 +60,12 @@ def index_page(entries: Sequence[Entry], title: str) -> bytes:
         for entry in entries
     ]
     counts = {"Files": len(entries), "With a page": sum(entry.page is not None for entry in entries)}
-    return document(
-        title, fill("index.html", name=escape(title), facts=definitions(counts), rows="".join(rows))
-    )
+    return document(title, fill("index.html", name=escape(title), facts=definitions(counts), rows="".join(rows)))
 
 
 def _facts(run: Run, view: View) -> dict[str, str]:
     *leading, _, _, channels = run.layout.samples(run.before).shape
-    kind = (
-        "colour" if run.layout.is_colour(run.before) else "grey" if channels == 1 else f"{channels} channels"
-    )
+    kind = "colour" if run.layout.is_colour(run.before) else "grey" if channels == 1 else f"{channels} channels"
     slices = f", {math.prod(leading)} slices" if math.prod(leading) > 1 else ""
     facts = {"Picture": f"{view.box.width} \N{MULTIPLICATION SIGN} {view.box.height}, {kind}{slices}"}
     if run.noise is not None:
@@ -103,14 +99,10 @@ def _piece(piece: Piece, view: View, icc_profile: bytes | None) -> str:
     layers = {
         "before": data_url(view.stretch.apply(piece.before), lossless=lossless, icc_profile=icc_profile),
         "after": data_url(view.stretch.apply(piece.after), lossless=lossless, icc_profile=icc_profile),
-        "residual": data_url(
-            (MID_GREY + RESIDUAL_STEP * steps).clip(0, 255).astype(np.uint8), lossless=lossless
-        ),
+        "residual": data_url((MID_GREY + RESIDUAL_STEP * steps).clip(0, 255).astype(np.uint8), lossless=lossless),
     }
     images = "".join(f'<img class="{name}" alt="" src="{url}">' for name, url in layers.items())
-    return (
-        f'<div data-box="{",".join(map(str, piece.box))}" data-reach="{MID_GREY / gain:.3g}">{images}</div>'
-    )
+    return f'<div data-box="{",".join(map(str, piece.box))}" data-reach="{MID_GREY / gain:.3g}">{images}</div>'
 
 
 def _plane_names(run: Run, n_planes: int) -> list[str]:

@@ -19,9 +19,7 @@ def exact_residual(before: np.ndarray, after: np.ndarray, layout: Layout = PLAIN
     return residual
 
 
-def visible_residual(
-    before: np.ndarray, after: np.ndarray, layout: Layout = PLAIN
-) -> tuple[np.ndarray, float]:
+def visible_residual(before: np.ndarray, after: np.ndarray, layout: Layout = PLAIN) -> tuple[np.ndarray, float]:
     """The uint8 picture `128 + gain * (before - after)`, with opaque alpha, and the gain chosen for it."""
     noisy, denoised, mask = layout.samples(before), layout.samples(after), layout.mask(before)
     energy, count = 0.0, 0

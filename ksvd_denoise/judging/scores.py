@@ -72,9 +72,7 @@ def compare(
     return Comparison(scorer.score(before, clip=False), scorer.score(after, clip=True), scorer.peak)
 
 
-def score(
-    clean: np.ndarray, image: np.ndarray, layout: Layout = PLAIN, *, threads: int | None = None
-) -> Score:
+def score(clean: np.ndarray, image: np.ndarray, layout: Layout = PLAIN, *, threads: int | None = None) -> Score:
     """The `after` of `compare` alone."""
     return _Scorer(clean, layout, threads).score(image, clip=True)
 
@@ -101,9 +99,7 @@ class _Scorer:
             return np.square(x - y)[tile.own][own].sum(), own.sum(), *_similarity(x, y, usable, window)
 
         with ThreadPoolExecutor(self.threads) as pool:
-            error, n_samples, similarity, n_windows = np.sum(
-                [*pool.map(sums, _tiles(truth.shape, window))], 0
-            )
+            error, n_samples, similarity, n_windows = np.sum([*pool.map(sums, _tiles(truth.shape, window))], 0)
         psnr = 10 * math.log10(n_samples / error) if error else math.inf
         return Score(psnr if n_samples else None, float(similarity / n_windows) if n_windows else None)
 
@@ -118,9 +114,7 @@ def _tiles(shape: tuple[int, ...], window: int) -> Iterator[_Tile]:
 
     def spans(length: int) -> list[tuple[slice, slice]]:
         starts = range(0, length - window + 1, TILE)
-        return [
-            (slice(at, at + TILE + window - 1), slice(None if at == starts[-1] else TILE)) for at in starts
-        ]
+        return [(slice(at, at + TILE + window - 1), slice(None if at == starts[-1] else TILE)) for at in starts]
 
     for index, (rows, own_rows), (columns, own_columns), channel in product(
         np.ndindex(*leading), spans(height), spans(width), range(channels)
@@ -135,9 +129,7 @@ def _similarity(x: np.ndarray, y: np.ndarray, usable: np.ndarray, window: int) -
 
     if np.abs(x).max() <= 2:  # float32 is faster, but cannot find a small variance on a large offset
         x, y = x.astype(np.float32), y.astype(np.float32)
-    _, local = structural_similarity(
-        x, y, win_size=window, data_range=1, full=True, use_sample_covariance=window > 1
-    )
+    _, local = structural_similarity(x, y, win_size=window, data_range=1, full=True, use_sample_covariance=window > 1)
     inner = tuple(slice(window // 2, side - window // 2) for side in x.shape)
     counted = local[inner] if usable.all() else local[inner][minimum_filter(usable, window)[inner]]
     return counted.sum(dtype=np.float64), counted.size

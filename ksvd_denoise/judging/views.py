@@ -70,9 +70,7 @@ class View:
         _, _, width, height = self.box
         if width * height <= pixels:
             return [self.window(self.box)]
-        reduction = max(
-            2, math.sqrt(width * height * n_views / OVERVIEW_PIXELS), max(self.box) / OVERVIEW_SIDE
-        )
+        reduction = max(2, math.sqrt(width * height * n_views / OVERVIEW_PIXELS), max(self.box) / OVERVIEW_SIDE)
         boxes = _spread_boxes(width, height, pixels, across=3 if n_views == 1 else 2)
         return [self.overview(math.ceil(reduction)), *map(self.window, boxes)]
 
@@ -80,8 +78,7 @@ class View:
         part = np.s_[box.top : box.top + box.height, box.left : box.left + box.width]
         usable = holds_data(self.mask[part], self.before[part], self.after[part])
         before, after = (
-            np.where(usable, array[part].astype(exact_float(array)), np.nan)
-            for array in (self.before, self.after)
+            np.where(usable, array[part].astype(exact_float(array)), np.nan) for array in (self.before, self.after)
         )
         return Piece(box, before, after)
 

@@ -80,9 +80,7 @@ def test_other_files_and_half_a_file_are_refused():
 def test_a_header_that_claims_terabytes_is_refused_unread():
     buffer = io.BytesIO(altered(atoms=None))
     with zipfile.ZipFile(buffer, "a") as archive, archive.open("atoms.npy", "w") as member:
-        np.lib.format.write_array_header_1_0(
-            member, {"descr": "<f4", "fortran_order": False, "shape": (10**4,) * 3}
-        )
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f4", "fortran_order": False, "shape": (10**4,) * 3})
     with pytest.raises(DictionaryError, match="too large"):
         decode_dictionary(buffer.getvalue())
 

@@ -50,9 +50,7 @@ def test_the_colour_profile_is_kept():
     assert images(page, "after")[0].info["icc_profile"] == profile
 
 
-@pytest.mark.parametrize(
-    ("dtype", "offset", "scale"), [("u2", 1000, 200), ("f4", -1e-9, 1e-8), ("f8", 1e12, 50)]
-)
+@pytest.mark.parametrize(("dtype", "offset", "scale"), [("u2", 1000, 200), ("f4", -1e-9, 1e-8), ("f8", 1e12, 50)])
 def test_a_shallow_ramp_with_a_hot_pixel_fills_the_screen(dtype, offset, scale):
     ramp = np.tile(np.linspace(offset, offset + scale, 200), (100, 1)).astype(dtype)
     ramp[0, 0] = offset + 300 * scale
