@@ -29,7 +29,9 @@ def costs(pixels: np.ndarray, extension: str, *presets: str) -> list[Cost]:
 
 
 def cluster_of(n_workers: int, memory_limit: int | str = "auto") -> LocalCluster:
-    return LocalCluster(n_workers=n_workers, threads_per_worker=1, memory_limit=memory_limit, dashboard_address=None)
+    return LocalCluster(
+        n_workers=n_workers, threads_per_worker=1, memory_limit=memory_limit, dashboard_address="127.0.0.1:0"
+    )
 
 
 def photo(options: Options) -> None:
