@@ -12,7 +12,7 @@ import os
 import sys
 from typing import NoReturn
 
-from .leaving import run_and_exit
+from .leaving import at_exit, run_and_exit
 
 _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -26,6 +26,8 @@ def main() -> NoReturn:
 
 
 def _command() -> int:
+    from ..files.atomic import abandon_writes
     from .command import run
 
+    at_exit.callback(abandon_writes)
     return run(sys.argv[1:])

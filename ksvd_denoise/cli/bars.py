@@ -61,11 +61,13 @@ class Bars(Display):
         self._active: list[object] = []  # the pictures being denoised, oldest first
         at_exit.callback(self.close)  # or the cursor would stay hidden
         self._table.start()
+        if n_files is not None:
+            self._show_run()
 
     @contextmanager
     def learning(self) -> Iterator[Listener]:
-        self._table.add_task("", label="Sampling files", total=None)
-        yield self._detailed()
+        with self._brief("Shared dictionary", share_of_learning=1) as listener:
+            yield listener
 
     @contextmanager
     def following(self, name: str) -> Iterator[Listener]:
@@ -111,13 +113,13 @@ class Bars(Display):
         self._current = self._table.add_task("", total=1)
 
     @contextmanager
-    def _brief(self, name: str) -> Iterator[Listener]:
+    def _brief(self, name: str, share_of_learning: float = LEARNING_SHARE) -> Iterator[Listener]:
         """Of the pictures that are denoised side by side, the oldest is shown."""
         furthest = 0.0
 
         def listen(step: Progress) -> None:
             nonlocal furthest
-            furthest = max(furthest, _overall(step))
+            furthest = max(furthest, _overall(step, share_of_learning))
             if self._current is not None and self._active[:1] == [listen]:
                 self._table.update(self._current, completed=furthest, label=name)
 
@@ -152,7 +154,7 @@ class Bars(Display):
         return self._table.add_task("", total=1, label=f"K-SVD {step.iteration}/{step.iterations}")
 
 
-def _overall(step: Progress) -> float:
+def _overall(step: Progress, share_of_learning: float) -> float:
     if step.stage == "learn":
-        return LEARNING_SHARE * (step.iteration - 1 + step.fraction) / step.iterations
-    return LEARNING_SHARE + (1 - LEARNING_SHARE) * step.fraction if step.stage == "restore" else 0
+        return share_of_learning * (step.iteration - 1 + step.fraction) / step.iterations
+    return share_of_learning + (1 - share_of_learning) * step.fraction if step.stage == "restore" else 0

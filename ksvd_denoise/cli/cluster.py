@@ -1,10 +1,13 @@
 """Spreading a run's files over a Dask cluster, whose workers see the same files under the same names."""
 
+import asyncio
+import json
 import logging
-import os
 import secrets
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -25,6 +28,7 @@ from .values import UsageError
 
 try:
     import distributed
+    from distributed.comm import CommClosedError
 except ImportError as error:
     raise UsageError(
         "--scheduler needs the extra 'cluster': pip install \"dask[distributed]\" "
@@ -38,15 +42,27 @@ PROGRESS_SECONDS = 0.25  # between a worker's reports on one file
 
 @contextmanager
 def connect(address: str) -> Iterator[distributed.Client]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # it would log tracebacks over the bars
+    logging.getLogger("distributed").handlers = [logging.NullHandler()]  # it would log tracebacks over the bars
     try:
+        asyncio.run(asyncio.wait_for(_knock(address), CONNECT_SECONDS))
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (ValueError, TypeError) as error:
         raise UsageError(f"--scheduler {address}: not a scheduler's address ({one_line(str(error))})") from error
     except Exception as error:
         raise FileError(f"--scheduler {address}: no Dask scheduler answered in {CONNECT_SECONDS} s") from error
     with client:
-        yield client
+        try:
+            yield client
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, (CancelledError, CommClosedError)):
+                raise
+            raise FileError(f"--scheduler {address}: the connection was lost; --skip-existing resumes") from error
+
+
+async def _knock(address: str) -> None:
+    """A client would wait for ever on a port that accepts the connection and then says nothing."""
+    comm = await distributed.comm.connect(address, **distributed.Security().get_connection_args("client"))
+    await comm.close()
 
 
 def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], batch: Batch, tally: Tally) -> None:
@@ -68,23 +84,18 @@ def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], batch: Batch
 
     submit(FILES_AHEAD)
     for future in finished:
-        job, result = running.pop(future), _result_of(future, batch)
+        job, result = running.pop(future), _result_of(future)
         relay.finish(_absolute(job).name)
         tally.add(job, result)
         future.release()  # or a worker's death would have the file done again
         submit(1)
 
 
-def _result_of(future: distributed.Future, batch: Batch) -> Result | Failure:
-    try:
-        return future.result()
-    except distributed.KilledWorker:
+def _result_of(future: distributed.Future) -> Result | Failure:
+    error = future.exception()  # raises if the scheduler is gone
+    if isinstance(error, distributed.KilledWorker):
         return Failure("every worker that tried this file died; it may need more memory than they have")
-    except Exception as error:
-        if future.cancelled() or future.client.status != "running":
-            scheduler = batch.options.scheduler
-            raise FileError(f"--scheduler {scheduler}: the connection was lost; --skip-existing resumes") from error
-        return Failure.of(error)
+    return Failure.of(error) if error else future.result()
 
 
 def _absolute(job: Job) -> Job:
@@ -106,7 +117,7 @@ def _run_on_worker(job: Job, batch: Batch, topic: str | None, version: str) -> R
             nonlocal last
             if topic and time.monotonic() - last > PROGRESS_SECONDS:
                 last = time.monotonic()
-                worker.log_event(topic, (os.fsencode(name), *step))
+                worker.log_event(topic, json.dumps([name, *step], default=float))
 
         yield report
 
@@ -124,23 +135,24 @@ class _Relay:
 
     def __init__(self, client: distributed.Client, display: Display) -> None:
         self.topic = f"ksvd-denoise-{secrets.token_hex(8)}" if display.has_bars else None
-        self._display = display
+        self._display, self._lock = display, threading.Lock()
         self._open: dict[str, tuple[ExitStack, Listener]] = {}
         self._finished: set[str] = set()
         if self.topic:
             client.subscribe_topic(self.topic, self._receive)
 
     def finish(self, name: str) -> None:
-        self._finished.add(name)
-        if name in self._open:
-            self._open.pop(name)[0].close()
+        with self._lock:
+            self._finished.add(name)
+            if name in self._open:
+                self._open.pop(name)[0].close()
 
-    def _receive(self, event: tuple[float, tuple]) -> None:
-        encoded, *step = event[1]
-        name = os.fsdecode(encoded)
-        if name in self._finished:  # a report may come after its result
-            return
-        if name not in self._open:
-            following = ExitStack()
-            self._open[name] = following, following.enter_context(self._display.following(name))
-        self._open[name][1](Progress(*step))
+    def _receive(self, event: tuple[float, str]) -> None:
+        name, *step = json.loads(event[1])
+        with self._lock:
+            if name in self._finished:  # a report may come after its result
+                return
+            if name not in self._open:
+                following = ExitStack()
+                self._open[name] = following, following.enter_context(self._display.following(name))
+            self._open[name][1](Progress(*step))

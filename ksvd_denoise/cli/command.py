@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from ..files.atomic import discard_leftovers
 from ..files.errors import FileError
 from .clashes import check_plan, files_to_replace
 from .display import Display, counted, harmless
@@ -56,6 +57,8 @@ def _carry_out(options: Options) -> int:
             from .work import work
 
             work(plan, options, tally)
+    if options.scheduler or options.skip_existing:  # a worker, or an earlier run, may have been killed
+        discard_leftovers(path for path, _, _ in plan.outputs())
     return FAILED if tally.n_failed else DONE
 
 

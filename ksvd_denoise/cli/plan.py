@@ -36,10 +36,12 @@ class Job:
 
 @dataclass(frozen=True)
 class Plan:
-    jobs: list[Job]
+    jobs: list[Job]  # those that are left to do
+    all_jobs: list[Job]
     problems: list[tuple[str, str]]  # inputs that cannot be opened, and why
     is_batch: bool
     skipped: list[Job] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)  # files of the whole run that an earlier one has written
     index: Path | None = None
     atlas: Path | None = None
     save_dictionary: Path | None = None
@@ -54,11 +56,13 @@ class Plan:
     def without_existing(self) -> "Plan":
         """What is left to do of an earlier run. No file is replaced; the JSON lines are continued."""
         done = {job for job in self.jobs if holds_something(job.target)}
+        dropped = _drop_existing(self, ("index", "atlas", "save_dictionary"))
         return replace(
             self,
             jobs=[replace(job, **_drop_existing(job, JOB_OUTPUTS)) for job in self.jobs if job not in done],
             skipped=[job for job in self.jobs if job in done],
-            **_drop_existing(self, ("index", "atlas", "save_dictionary")),
+            kept=[getattr(self, kind) for kind in dropped],
+            **dropped,
         )
 
 
@@ -86,6 +90,7 @@ def make_plan(options: Options) -> Plan:
         sources = [source for source in sources if not _same_place(source.path, options.atlas)]
     jobs = [_job(source, output, to_folder, inputs.many, options) for source in sources]
     return Plan(
+        jobs,
         jobs,
         inputs.problems,
         is_batch=inputs.many,

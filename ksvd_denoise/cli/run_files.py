@@ -88,8 +88,8 @@ class RunFiles:
     def _write_index(self, path: Path) -> None:
         from ..judging import Entry, index_page
 
-        entries = {}
-        for job in self._plan.skipped:
+        entries = {}  # what this run has to say replaces these
+        for job in self._plan.all_jobs:
             page = relative_link(job.page, path) if job.page and job.page.exists() else None
             entries[job.name] = Entry(job.name, page, note="done in an earlier run")
         entries |= {name: Entry(name, note=f"failed: {cause}") for name, cause in self._failures.items()}

@@ -31,6 +31,8 @@ class Tally:
         for name, cause in self.plan.problems:
             self._note_failure(name, Failure(cause))
             self._files.add_line({"input": name, **Failure(cause).as_json()})
+        for path in self.plan.kept:
+            self.display.say(f"{path} exists, and is kept as it is")
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
@@ -74,6 +76,8 @@ class Tally:
     def _say_summary(self) -> None:
         if self._n_doubted > 1:
             self.display.warn(f"--sigma is also far from the noise of {counted(self._n_doubted - 1, 'other file')}")
+        if not self.plan.all_jobs:
+            return
         if self.plan.is_batch:
             self.display.say(self._summary("file"))
         elif len(self._sigmas) > 1:

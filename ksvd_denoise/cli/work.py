@@ -42,7 +42,7 @@ def _batch(plan: Plan, options: Options, threads: int, tally: Tally) -> Batch:
         dictionary = read_dictionary(options.dictionary, options)
     elif options.shares_dictionary and plan.is_batch:
         # Finished files count too, so that a resumed run learns the same atoms.
-        sources = sorted(job.source for job in (*plan.jobs, *plan.skipped))
+        sources = [job.source for job in plan.all_jobs]
         with tally.display.learning() as progress:
             dictionary = learn_from_files(sources, options, threads, progress)
     return Batch(options, dictionary, len(plan.jobs))
