@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from .errors import FileError
+from .errors import FileError, explained
 from .metadata import Box
 from .picture import TURNS, Picture
 
 
 def crop(picture: Picture, x: int, y: int, width: int, height: int) -> Picture:
     """The rectangle from every slice and part, cut short at the picture's edges."""
-    return Picture.from_parts([_crop_part(part, x, y, width, height) for part in picture.parts])
+    with explained("its metadata is damaged"):
+        return Picture.from_parts([_crop_part(part, x, y, width, height) for part in picture.parts])
 
 
 def _crop_part(picture: Picture, x: int, y: int, width: int, height: int) -> Picture:

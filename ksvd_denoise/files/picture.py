@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from .depth import Change, convert, plan_depth
+from .errors import explained
 from .formats import Depth, Format
 from .metadata import Animation, Metadata
 
@@ -170,7 +171,8 @@ class Picture:
     def stripped(self) -> "Picture":
         """Without descriptive metadata. Profile, orientation and scale stay, since they are its look."""
         more = tuple(part.stripped() for part in self.more)
-        return replace(self, metadata=self.metadata.stripped(), more=more)
+        with explained("its metadata is damaged"):
+            return replace(self, metadata=self.metadata.stripped(), more=more)
 
     def upright(self) -> "Picture":
         """A view with the pixels turned as a viewer shows them."""

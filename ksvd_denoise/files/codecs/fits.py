@@ -6,7 +6,7 @@ Rows are taken as stored, as astropy gives them. Viewers of FITS show the first 
 import math
 import os
 import re
-from dataclasses import replace
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -21,34 +21,43 @@ from ..streams import CUT_SHORT, read_exactly
 from .fits_units import CHECKSUMS, FitsUnits, Passenger, shape_of, stored_dtype, without_checksums
 
 _RECORD = 2880
-_NOT_SCIENCE = re.compile(r"DQ|MASK|FLAG|BPM|QUAL|ERR|VAR|UNC|SIGMA|RMS|STD|WHT|WEIGHT|CTX|SEG|DARR|D2IM|^CON$")
+_NOT_SCIENCE = re.compile(
+    r"DQ|MASK|FLAG|BPM|QUAL|SEG|CTX|^CON$"  # masks
+    r"|ERR|VAR|UNC|SIGMA|RMS|STD|NOISE|WHT|WEIGHT"  # errors
+    r"|WAVE|AREA|EXP|PSF|DARR|D2IM"  # calibration
+)
 
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(0)
     units = fits.open(file, memmap=False, do_not_scale_image_data=True, uint=False)
     science = _science_units(units, max_pixels)
-    parts: list[Picture] = []
-    passengers: list[Passenger] = []
-    for number, unit in enumerate(units):
-        start = unit.fileinfo()["datLoc"]
-        compressed = isinstance(unit, fits.CompImageHDU)
-        if not compressed and start + unit.size > size:
-            raise FileError(CUT_SHORT)
-        if number in science:
-            parts.append(_picture(unit, tuple(passengers)).losing(*["the tile compression"] * compressed))
-            passengers.clear()
-        elif compressed:
-            data = unit.data.astype(stored_dtype(unit.header)).tobytes()
-            passengers.append(Passenger(without_checksums(unit.header.copy()), data))
-        else:
-            file.seek(start)
-            passengers.append(Passenger(unit.header.copy(), read_exactly(file, unit.size)))
-    last = parts[-1].metadata.native
-    assert isinstance(last, FitsUnits)
-    parts[-1] = replace(parts[-1], metadata=Metadata(native=replace(last, after=tuple(passengers))))
+    _check_end(units[-1], file)
+    parts = []
+    for number, end in pairwise([*science, len(units)]):  # masks and error maps follow their image
+        before = _passengers(units[:number], file) if number == science[0] else ()
+        parts.append(_picture(units[number], before, _passengers(units[number + 1 : end], file)))
     return Picture.from_parts(parts)
+
+
+def _check_end(last: fits.ImageHDU, file: BinaryIO) -> None:
+    """astropy gives the units that it can find. Missing padding at the end is common, and harmless."""
+    place = last.fileinfo()
+    file.seek(place["datLoc"] + place["datSpan"])
+    another_began = file.read(8) == b"XTENSION"
+    needed = place["datSpan"] - _RECORD if isinstance(last, fits.CompImageHDU) else last.size
+    if another_began or place["datLoc"] + needed > file.seek(0, os.SEEK_END):
+        raise FileError(CUT_SHORT)
+
+
+def _passengers(units: fits.HDUList, file: BinaryIO) -> tuple[Passenger, ...]:
+    def passenger(unit: fits.ImageHDU) -> Passenger:
+        header = unit.header.copy()
+        if isinstance(unit, fits.CompImageHDU):
+            return Passenger(without_checksums(header), unit.data.astype(stored_dtype(header)).tobytes())
+        file.seek(unit.fileinfo()["datLoc"])
+        return Passenger(header, read_exactly(file, unit.size))
+
+    return tuple(map(passenger, units))
 
 
 def _science_units(units: fits.HDUList, max_pixels: int) -> list[int]:
@@ -62,20 +71,22 @@ def _science_units(units: fits.HDUList, max_pixels: int) -> list[int]:
     return [number for number in images if not _NOT_SCIENCE.search(units[number].name)] or [min(images)]
 
 
-def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...]) -> Picture:
+def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...], after: tuple[Passenger, ...]) -> Picture:
     header = unit.header.copy()
     shape = shape_of(header)
     if re.fullmatch("[RGB]{4}", str(header.get("BAYERPAT"))) and math.prod(shape[:-2]) != 3:
         raise FileError("a Bayer mosaic (it has the card BAYERPAT) is not supported: debayer it first")
     values, nodata, scaled = _physical(unit.data, header)
+    losses = ["the FITS checksums"] * any(key in header for key in CHECKSUMS)
+    losses += ["the tile compression"] * isinstance(unit, fits.CompImageHDU)
     is_colour = len(shape) == 3 and shape[0] == 3  # the planes of a colour camera, each with its own noise
     return Picture(
         np.moveaxis(values, 0, -1) if is_colour else values[..., None],
         FITS,
         "bands" if is_colour else "grey",
         nodata=nodata,
-        metadata=Metadata(native=FitsUnits(header, shape, before, scaled=scaled)),
-        losses=("the FITS checksums",) * any(key in header for key in CHECKSUMS),
+        metadata=Metadata(native=FitsUnits(header, shape, before, after, scaled)),
+        losses=tuple(losses),
     )
 
 

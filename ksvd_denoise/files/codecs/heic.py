@@ -72,7 +72,9 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         _add(heif, part)
     # x265 would otherwise write the machine's processor and thread count into the file.
     settings = {"preset": "veryfast", "x265:info": "0"}
-    heif.save(file, quality=-1 if quality == 100 else quality or DEFAULT_QUALITY, chroma=444, enc_params=settings)
+    # The encoder has one quality for colour and alpha, and alpha must not change.
+    lossless = quality == 100 or (quality is None and picture.alpha)
+    heif.save(file, quality=-1 if lossless else quality or DEFAULT_QUALITY, chroma=444, enc_params=settings)
     return []
 
 

@@ -14,6 +14,7 @@ from ...metadata import Box
 Dialect = Literal["ImageJ", "OME", "shape"]
 
 _IMAGEJ_VALUES = re.compile(rb"^(min|max|cf|c\d|vunit)=.*\n?", re.MULTILINE)
+_SHAPE = re.compile(rb'\{.*"shape": ?\[[\d, ]*\].*\}')
 _OME_TYPES = {"float32": "float", "float64": "double"}
 _OME_STRUCTURE = {"Image", "Pixels", "Channel", "TiffData", "UUID", "BinaryOnly"}
 _OME_DESCRIPTIVE = {"Name", "Creator", "Fluor"}
@@ -32,7 +33,7 @@ def dialect(description: bytes) -> Dialect | None:
         return "ImageJ"
     if text.endswith(b"OME>"):
         return "OME"
-    return "shape" if text.startswith(b"{") and text.endswith(b"}") and b'"shape":' in text else None
+    return "shape" if _SHAPE.fullmatch(text) else None
 
 
 def stripped(description: bytes) -> bytes:
@@ -65,16 +66,17 @@ def imagej_without_values(description: bytes) -> bytes:
     return _IMAGEJ_VALUES.sub(b"", description)
 
 
-def shape_updated(description: bytes, pages: tuple[int, ...], page: tuple[int, ...]) -> bytes:
+def shape_updated(description: bytes, shape: tuple[int, ...]) -> bytes:
     """For pages that may have been cropped, or expanded from a palette."""
     found = json.loads(description.rstrip(b"\0"))
-    if found.pop("truncated", False) or math.prod(found["shape"]) not in (math.prod(page), math.prod(pages + page)):
-        is_one_page = len(found["shape"]) <= len(page) or math.prod(pages) == 1
-        found["shape"] = page if is_one_page else pages + page
-        if len(found.get("axes", found["shape"])) != len(found["shape"]):
-            del found["axes"]
-        return json.dumps(found).encode()
-    return description
+    unchanged = [n for n in found["shape"] if n != 1] == [n for n in shape if n != 1]
+    if unchanged and found["shape"] and "truncated" not in found:
+        return description
+    found.pop("truncated", None)  # every page is written with its own directory
+    found["shape"] = shape
+    if len(found.get("axes", shape)) != len(shape):
+        del found["axes"]
+    return json.dumps(found).encode()
 
 
 def ome_planes(description: bytes) -> int:

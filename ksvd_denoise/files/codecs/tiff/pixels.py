@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 
 import imagecodecs
 import numpy as np
@@ -23,6 +24,7 @@ _COLOURS: dict[int, tuple[Colour, int]] = {
     PHOTOMETRIC.YCBCR: ("rgb", 3),
     PHOTOMETRIC.SEPARATED: ("cmyk", 4),
 }
+_FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
 
@@ -44,7 +46,9 @@ def decode_pages(pages: Sequence[TiffPage], shape: tuple[int, ...], series: Tiff
     first = pages[0]
     if first.photometric == PHOTOMETRIC.YCBCR and not (first.compression == COMPRESSION.JPEG and first.shaped[0] == 1):
         return _decode_ycbcr(pages).reshape(*shape, first.imagelength, first.imagewidth, 3)
-    if series:
+    if first.compression in _FAX:  # tifffile's decoder for these can lose its place, and returns a blank page
+        stored = _decode_with_libtiff(pages)
+    elif series:
         stored = series.asarray(maxworkers=1)
     else:
         stored = np.empty((len(pages), *first.shape), first.dtype)
@@ -55,12 +59,16 @@ def decode_pages(pages: Sequence[TiffPage], shape: tuple[int, ...], series: Tiff
     return stored.reshape(*shape, *(depth,) * (depth > 1), height, width, planes * interleaved)
 
 
-def _decode_ycbcr(pages: Sequence[TiffPage]) -> np.ndarray:
-    """libtiff knows the subsamplings and coefficients. It also mirrors by the orientation, which is undone."""
+def _decode_with_libtiff(pages: Sequence[TiffPage], as_rgba: bool = False) -> np.ndarray:
     file = pages[0].parent.filehandle
     file.seek(0)
     data = file.read()
-    rgb = np.stack([imagecodecs.tiff_decode(data, index=page.index, asrgb=True)[..., :3] for page in pages])
+    return np.stack([imagecodecs.tiff_decode(data, index=page.index, asrgb=as_rgba) for page in pages])
+
+
+def _decode_ycbcr(pages: Sequence[TiffPage]) -> np.ndarray:
+    """libtiff knows the subsamplings and coefficients. It also mirrors by the orientation; that is undone."""
+    rgb = _decode_with_libtiff(pages, as_rgba=True)[..., :3]
     flip_rows, flip_columns, _ = TURNS[(pages[0].tags.valueof("Orientation", 1) - 1) % 4 + 1]
     return rgb[:, :: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
 
@@ -104,8 +112,8 @@ def _with_depth(picture: Picture, bits: int) -> Picture:
 
 def _expand_palette(indices: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:
     palettes = [_palette(page) for page in pages]
-    planes = indices.view(np.uint8).reshape(len(pages), *indices.shape[-3:-1])
-    pixels = np.stack([palette[plane] for palette, plane in zip(palettes, planes, strict=True)])
+    planes = indices.view(np.uint8).reshape(-1, *indices.shape[-3:-1])
+    pixels = np.stack([palette[plane] for palette, plane in zip(cycle(palettes), planes)])
     colour_map = tags.pages[0][COLOUR_MAP]
     fields = tuple({tag: value for tag, value in page.items() if tag != COLOUR_MAP} for page in tags.pages)
     tags = replace(tags, pages=fields, colour_map=colour_map if isinstance(colour_map, Field) else None)

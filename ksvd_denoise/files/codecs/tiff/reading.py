@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFile, TiffPage, TiffPageSeries
 
 from ... import ifd
 from ...depth import white_of
@@ -20,17 +20,18 @@ from ...picture import Picture
 from ...streams import CUT_SHORT
 from .descriptions import ome_planes
 from .pixels import check_supported, decode_pages, interpret
-from .tags import STORAGE, VENDOR_OFFSETS, TiffTags, tag_names
+from .tags import DESCRIPTION, STORAGE, VENDOR_OFFSETS, TiffTags, tag_names
 
 _DNG_VERSION = 50706
 _RAW_PHOTOMETRICS = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _RAW_COMPRESSIONS = (32767, 34713, 65000, 65535)  # Sony, Nikon, Kodak, Pentax
+_DESCRIBED = ("ome", "imagej", "shaped", "lsm", "stk")
 _LOSSLESS = (1, 5, 8, 32773, 32946, 34925, 50000)
 
 
 class Series(NamedTuple):
     pages: Sequence[TiffPage]
-    """Only the first, if it describes the others."""
+    """Only the first, in a file that lists no more."""
     shape: tuple[int, ...]
     """The axes that the pages are arranged along."""
     described: TiffPageSeries | None = None
@@ -65,19 +66,28 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
         pages = [page.aspage() for page in tiff.pages]
         _raise_logged(errors)
         main = _main_pages(tiff, pages)
-        planes = _described_series(tiff, main) or _runs_of_pages(main)
-        _raise_logged(errors)
-        _check_sizes(planes, max_pixels)
+        n_damaged_tags = len(errors)
+        all_series = _described_series(tiff, main) or _runs_of_pages(main)
+        if _has_unlisted_pages(tiff, pages):  # otherwise the description is just one that an editor left behind
+            _raise_logged(errors)
+        _check_sizes(all_series, max_pixels)
         reader = ifd.Reader(file, ifd.Layout(tiff.byteorder, tiff.is_bigtiff))
-        parts = [_read_series(series, _tags(series, reader), pages) for series in planes]
+        masks = [page for page in pages if page.is_mask]
+        parts = [_read_series(series, _tags(series, reader), masks) for series in all_series]
     has_previews = any(page.is_reduced or page.subifds for page in pages)
-    losses = ["the reduced copies of the picture"] * has_previews + ["the damaged TIFF tags"] * bool(errors)
+    losses = ["the reduced copies of the picture"] * has_previews + ["the damaged TIFF tags"] * bool(n_damaged_tags)
     return Picture.from_parts(parts).losing(*losses)
 
 
+def _has_unlisted_pages(tiff: TiffFile, pages: list[TiffPage]) -> bool:
+    """ImageJ lists only the first page of a stack over 4 GB, and the others follow it."""
+    return len(pages) == 1 and pages[0].dataoffsets[0] + 2 * pages[0].nbytes <= tiff.filehandle.size
+
+
 def _raise_logged(errors: list[str]) -> None:
+    """A damaged tag is forgiven, unless it is the description, which may hold the axes."""
     for message in errors:
-        if "TiffTag" not in message:
+        if "TiffTag" not in message or f"TiffTag {DESCRIPTION} " in message:
             raise FileError(f"damaged or truncated TIFF file ({one_line(message.rpartition('> ')[2])})")
 
 
@@ -106,15 +116,20 @@ def _described_series(tiff: TiffFile, pages: list[TiffPage]) -> list[Series]:
         return []  # one file of a data set, or an acquisition that was stopped
     if not (tiff.is_ome or tiff.is_imagej or tiff.is_shaped or tiff.is_lsm or tiff.is_stk):
         return []
-    by_offset = {page.offset: page for page in pages}
+    numbers = {page.offset: number for number, page in enumerate(pages)}
     found = []
     for series in tiff.series:
-        if series.keyframe.offset not in by_offset:
+        if series.keyframe.offset not in numbers:
             continue
-        if series.kind not in ("ome", "imagej", "shaped", "lsm", "stk") or any(p is None for p in series._pages):
+        listed = list(series.pages) if series.dataoffset is None else [series.keyframe]
+        if series.kind not in _DESCRIBED or any(page is None for page in listed):
             return []
-        members = [by_offset[page.offset] for page in series._pages if page is not None]
         count = series.size // series.keyframe.size
+        members = [pages[numbers[page.offset]] for page in listed if page is not None]
+        if series.dataoffset is not None:  # stored in one run
+            members = pages[numbers[series.keyframe.offset] :][:count]
+        elif len(members) != count:
+            return []
         n_axes = next(n for n in range(series.ndim + 1) if math.prod(series.shape[:n]) == count)
         found.append(Series(members, series.shape[:n_axes], series))
     # A stack that tifffile was given page by page is described as so many single pictures.
@@ -133,10 +148,10 @@ def _runs_of_pages(pages: list[TiffPage]) -> list[Series]:
     return [Series(run, (len(run),) * (len(run) > 1)) for run in runs]
 
 
-def _check_sizes(planes: list[Series], max_pixels: int) -> None:
+def _check_sizes(all_series: list[Series], max_pixels: int) -> None:
     """Each series, and then all of them together."""
     total = 0
-    for series in planes:
+    for series in all_series:
         page = series.pages[0]
         slices = math.prod(series.shape) * page.imagedepth
         check_size(max_pixels, page.imagewidth, page.imagelength, slices, page.samplesperpixel)
@@ -155,20 +170,20 @@ def _tags(series: Series, reader: ifd.Reader) -> TiffTags:
         tuple(reader.directory(page.offset, STORAGE | VENDOR_OFFSETS | pointers) for page in series.pages),
         first.description1.encode(),
         first.compression if first.compression in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE,
-        predictor=first.predictor != 1 or first.compression not in _LOSSLESS,
+        predictor=first.predictor if first.compression in _LOSSLESS else PREDICTOR.HORIZONTAL,
         tile=first.tile[-2:] if first.tile and not any(side % 16 for side in first.tile[-2:]) else None,
         planar=first.shaped[0] > 1,
-        whole_ome=series.described is not None and series.described.kind == "ome",
+        described_by=series.described.kind if series.described else "",
         lost=tuple(tag_names(dropped)),
     )
 
 
-def _read_series(series: Series, tags: TiffTags, all_pages: list[TiffPage]) -> Picture:
+def _read_series(series: Series, tags: TiffTags, masks: list[TiffPage]) -> Picture:
     first = series.pages[0]
     picture = interpret(decode_pages(series.pages, series.shape, series.described), series.pages, tags)
     if series.described:
         picture = _with_channel_axis(picture, series.described.axes, len(series.shape))
-    return _with_masks(picture, [page for page in all_pages if page.is_mask and page.shape == first.shaped[2:4]])
+    return _with_masks(picture, [page for page in masks if page.shape == first.shaped[2:4]])
 
 
 def _with_channel_axis(picture: Picture, axes: str, n_leading: int) -> Picture:

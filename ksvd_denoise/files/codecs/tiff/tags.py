@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 import tifffile
-from tifffile import COMPRESSION, PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR
 
 from ...exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION, Exif
 from ...ifd import ASCII, BYTE, DOUBLE, EXIF, GPS, LONG, RATIONAL, SHORT, UNDEFINED, Directory, Field, Layout, bytes_of
@@ -49,7 +49,7 @@ class TiffTags(Native):
     """The tags of each page, less those of storage. Where one entry stands for many pages, the first's."""
     second_description: bytes = b""
     compression: int = COMPRESSION.ADOBE_DEFLATE
-    predictor: bool = True
+    predictor: int = PREDICTOR.HORIZONTAL
     tile: tuple[int, ...] | None = None
     planar: bool = False
     photometric: int | None = None
@@ -61,8 +61,8 @@ class TiffTags(Native):
     """The picture's palette at its full precision."""
     channel_place: int | None = None
     """Where the channels stand among the axes of the pages, if each has its own page."""
-    whole_ome: bool = False
-    """Whether the pages are all the planes of an OME data set, in their natural order."""
+    described_by: str = "shaped"
+    """tifffile's name for the kind of description that gives the pages their axes; empty if none does."""
 
     def names(self) -> list[str]:
         first = self.pages[0]

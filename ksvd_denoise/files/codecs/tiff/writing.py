@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TIFF, TiffWriter
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR, RESUNIT, TIFF, TiffWriter
 
 from ... import ifd
 from ...depth import blocks
@@ -134,10 +134,11 @@ def _runs(series: Stored) -> Iterator[tuple[np.ndarray, Directory, Collection[in
     """
     first, *later = series.tags.pages
     is_imagej = "ImageJ" in map(descriptions.dialect, _descriptions(series, first))
-    if is_imagej or len(series.tags.pages) != series.n_pages:
+    alike = all(page == later[0] and repeats(page, first) for page in later)
+    if not later:
         yield series.pages, first, first.keys() & {ORIENTATION, ICC, COLOUR_MAP, NODATA}
-    elif all(page == later[0] and repeats(page, first) for page in later):
-        yield series.pages, first, later[0].keys() if later else ()
+    elif alike or is_imagej or len(series.tags.pages) != series.n_pages:
+        yield series.pages, first, {tag for tag, value in later[0].items() if first.get(tag) == value}
     else:
         for index, fields in zip(np.ndindex(series.pages.shape[:-3]), series.tags.pages, strict=True):
             yield series.pages[index], fields, ()
@@ -150,20 +151,21 @@ def _descriptions(series: Stored, fields: Directory) -> list[bytes]:
         return texts
     texts.append(series.tags.second_description)
     if series.pages.ndim > 4 and not any(map(descriptions.dialect, texts)):
-        texts.append(b'{"shape": %r}' % list(series.pages.shape[:-3] + series.page_shape))
+        texts.append(b'{"shape": []}')
     return texts
 
 
 def _updated(text: bytes, series: Stored, all_series: list[Stored]) -> bytes:
     kind = descriptions.dialect(text)
     if kind == "shape":
-        return descriptions.shape_updated(text, series.pages.shape[:-3], series.page_shape)
+        leading = series.pages.shape[:-3] if series.tags.described_by else ()
+        return descriptions.shape_updated(text, leading + series.page_shape)
     if kind == "OME":
         written = [
             descriptions.Series(one.pages.shape[-2], one.pages.shape[-3], one.pages.dtype, one.n_pages)
             for one in all_series
         ]
-        return descriptions.ome_updated(text, written, series.tags.whole_ome)
+        return descriptions.ome_updated(text, written, whole=series.tags.described_by == "ome")
     return text
 
 
@@ -186,7 +188,13 @@ def _compression(series: Stored) -> int:
 
 def _storage_options(series: Stored) -> dict[str, Any]:
     compression, dtype = _compression(series), series.pages.dtype
-    can_predict = compression not in (COMPRESSION.NONE, COMPRESSION.PACKBITS) and dtype.kind in "iu"
+    suits = {
+        PREDICTOR.HORIZONTAL: dtype.kind in "iu" and dtype.itemsize <= 4,
+        PREDICTOR.FLOATINGPOINT: dtype.kind == "f",
+    }
+    predicts = compression not in (COMPRESSION.NONE, COMPRESSION.PACKBITS) and suits.get(
+        PREDICTOR(series.tags.predictor)
+    )
     return {
         "photometric": series.photometric,
         "planarconfig": ("separate" if series.tags.planar else "contig") if len(series.page_shape) > 2 else None,
@@ -195,7 +203,7 @@ def _storage_options(series: Stored) -> dict[str, Any]:
         "tile": series.tags.tile,
         "compression": compression,
         "compressionargs": {"level": 1} if compression in _DEFLATE else None,
-        "predictor": series.tags.predictor and can_predict and dtype.itemsize <= 4,
+        "predictor": bool(predicts),
         "metadata": None,
         "software": False,
         "maxworkers": 1,
