@@ -50,8 +50,11 @@ atoms: .venv-run/ready
 noise-weights: .venv-train/ready
 	$(call python,train) -m training.noise $(ARGS)
 
-fuzz: .venv-fuzz/ready
-	$(call python,fuzz) -m fuzz $(ARGS)
+fuzz: $(addprefix fuzz-,png frames exif containers)
+
+FUZZ_SECONDS ?= 300
+fuzz-%: .venv-fuzz/ready
+	$(call python,fuzz) -m fuzz.run $* -max_total_time=$(FUZZ_SECONDS)
 
 # An environment holds the project and the extra of its own name; "run" holds no extra.
 .PRECIOUS: .venv-%/ready
