@@ -16,6 +16,7 @@ DTYPES: dict[str, np.dtype] = {
     "16": np.dtype(np.uint16),
     "float": np.dtype(np.float32),
 }
+_FLOAT_MAX = float(np.finfo(np.float32).max)
 BLOCK_SAMPLES = 1 << 18
 NOISE_MARGIN = 0.25
 """The share of a range by which noise may overshoot it, in floats that are still taken to have that range."""
@@ -44,7 +45,7 @@ def plan_depth(picture: "Picture", depth: Depth | None) -> Change:
     if depth is None or (DTYPES[depth] == old and picture.maxval is None):
         return Change(old, picture.maxval, nodata=picture.nodata)
     if depth == "float":
-        nodata = None if picture.nodata is None else float(np.float32(picture.nodata))
+        nodata = None if picture.nodata is None else float(np.float32(np.clip(picture.nodata, -_FLOAT_MAX, _FLOAT_MAX)))
         return Change(DTYPES[depth], alpha_gain=1 / white_of(picture), nodata=nodata)
     return plan_integers(picture, DTYPES[depth])
 
@@ -97,6 +98,7 @@ def blocks(shape: tuple[int, ...]) -> Iterator[tuple]:
             yield (*index, slice(top, top + rows))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def convert(picture: "Picture", samples: np.ndarray, change: Change) -> np.ndarray:
     """New pixels from `samples` (channels last) and the picture's own extra channels."""
     n = picture.n_channels

@@ -152,6 +152,8 @@ class Picture:
         pixels = convert(self, samples[..., None] if self.n_channels == 1 else samples, change)
         if depth is None:
             return replace(self, pixels=pixels)
+        if self.pixels.dtype == change.dtype and self.full_scale and not self.maxval:
+            return replace(self, pixels=pixels, bits=None)
         return self.changed(pixels, change)
 
     def changed(self, pixels: np.ndarray, change: Change) -> "Picture":

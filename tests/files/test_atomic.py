@@ -25,7 +25,7 @@ def put(path, data=b"new"):
 def python(code, *arguments, **options):
     prelude = "import os, sys; from pathlib import Path; from ksvd_denoise.files.atomic import *\n"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    subprocess.run([sys.executable, "-c", prelude + code, *arguments], check=True, env=environment, **options)
+    subprocess.run([sys.executable, "-B", "-c", prelude + code, *arguments], check=True, env=environment, **options)
 
 
 def test_the_file_appears_only_at_the_end_in_a_new_folder(tmp_path):
@@ -115,3 +115,20 @@ def test_what_a_killed_process_left_is_no_image_and_is_discarded_by_its_final_na
     assert not looks_like_image(leftover)
     discard_leftovers([tmp_path / "a.gif"])
     assert not leftover.exists()
+
+
+@unix
+def test_a_disk_that_fills_up_is_named_for_every_codec(tmp_path):
+    fill = """
+import resource, numpy
+from ksvd_denoise.files import formats, picture, writing
+noise = picture.Picture.from_array(numpy.random.default_rng(0).integers(0, 256, (64, 64, 3), "u1"), formats.NPY)
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+for name in "png jpg tif webp avif bmp gif ppm npy".split():
+    try:
+        writing.write(noise, Path(sys.argv[1], name), formats.format_named(name))
+    except FileError as error:
+        assert str(error) == "file too large", (name, error)
+"""
+    python(fill, tmp_path)
+    assert not list(tmp_path.iterdir())

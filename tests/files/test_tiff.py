@@ -161,6 +161,7 @@ def test_imagej_indices_are_the_measurements():
     assert np.array_equal(read(data).samples, noise(8, 9))
     out = opened(rewritten(data, change=corner)[0])
     assert np.array_equal(out.pages[0].colormap, LUT) and out.imagej_metadata["xorigin"] == 2
+    assert rewritten(data, change=at_depth("8")) == rewritten(data)
     out, losses = rewritten(data, change=at_depth("16"))
     assert opened(out).pages[0].photometric == 1 and b"min=" not in out and len(losses) == 2
 
@@ -219,7 +220,8 @@ def geotiff(array, *tags):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "text", "value"), [("int16", "-9999", -9999), ("float32", "-3.4028235e+38", np.finfo("f4").min)]
+    ("dtype", "text", "value"),
+    [("int16", "-9999", -9999), ("float64", "-1.7e308", -1.7e308), ("float32", "-3.4028235e+38", np.finfo("f4").min)],
 )
 def test_nodata(dtype, text, value):
     array = noise(8, 9, dtype=dtype)
@@ -227,7 +229,8 @@ def test_nodata(dtype, text, value):
     data = geotiff(array, (42113, "s", 0, text, False))
     assert np.argwhere(~read(data).valid).tolist() == [[2, 3]]
     assert opened(rewritten(data)[0]).pages[0].tags[42113].value == text
-    assert np.argwhere(~read(rewritten(data, change=at_depth("8"))[0]).valid).tolist() == [[2, 3]]
+    for depth in ("8", "float"):
+        assert np.argwhere(~read(rewritten(data, change=at_depth(depth))[0]).valid).tolist() == [[2, 3]]
     assert "the georeferencing" in rewritten(data, NPY)[1]
 
 
@@ -253,9 +256,18 @@ def test_exif_and_gps_of_a_bigtiff(program, monkeypatch):
     monkeypatch.setattr(writing, "_MOST_FOR_CLASSIC", 0)
     tagged = encode(picture)[0]
     assert opened(tagged).is_bigtiff
-    for format in (TIFF, PNG):
-        found = run(exiftool, "-n", "-s3", "-LensModel", "-GPSLatitude", "-", input=rewritten(tagged, format)[0])
-        assert found.split() == [b"50mm", b"48.5"]
+    again = opened(rewritten(tagged)[0]).pages[0].tags  # exiftool misnames the GPS tags of a BigTIFF
+    assert again[34665].value["LensModel"] == "50mm" and again[34853].value["GPSLatitude"][:4] == (48, 1, 30, 1)
+    found = run(exiftool, "-n", "-s3", "-LensModel", "-GPSLatitude", "-", input=rewritten(tagged, PNG)[0])
+    assert found.split() == [b"50mm", b"48.5"]
+
+
+def test_a_palette_with_alpha(program):
+    convert = program("convert")
+    data = run(convert, "-", "-type", "PaletteAlpha", "tiff:-", input=saved(ramp(8, 9, 4), "PNG"))
+    assert opened(data).pages[0].photometric == tifffile.PHOTOMETRIC.PALETTE
+    theirs = np.frombuffer(run(convert, "-", "-depth", 8, "rgba:-", input=data), np.uint8).reshape(8, 9, 4)
+    assert largest_difference(read(rewritten(data)[0]).pixels, theirs) <= 1
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ..formats import HEIC, check_size
 from ..metadata import ColourCodes, Native
 from ..picture import Picture
 from .containers import boxes
-from .pillow import DEFAULT_QUALITY, metadata_of
+from .pillow import metadata_of
 
 _HDR_KEYS = (
     "content_light_level",
@@ -20,6 +20,7 @@ _HDR_KEYS = (
     "nominal_diffuse_white_luminance",
 )
 _BT601 = 6
+_DEFAULT_QUALITY = 75  # on this encoder's scale, already closer than JPEG at 95
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,10 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     for part in picture.parts:
         _add(heif, part)
     # x265 would otherwise write the machine's processor and thread count into the file.
-    settings = {"preset": "veryfast", "x265:info": "0"}
+    settings = {"preset": "ultrafast", "x265:info": "0"}
     # The encoder has one quality for colour and alpha, and alpha must not change.
     lossless = quality == 100 or (quality is None and picture.alpha)
-    heif.save(file, quality=-1 if lossless else quality or DEFAULT_QUALITY, chroma=444, enc_params=settings)
+    heif.save(file, quality=-1 if lossless else quality or _DEFAULT_QUALITY, chroma=444, enc_params=settings)
     return []
 
 

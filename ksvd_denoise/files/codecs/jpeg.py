@@ -1,6 +1,7 @@
 """JPEG, with its application segments. Of an MPO, the main picture."""
 
 from dataclasses import dataclass, replace
+from io import BytesIO
 from typing import BinaryIO, Self
 
 from PIL.JpegImagePlugin import JpegImageFile
@@ -99,8 +100,9 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     xmp = metadata.xmp or b""
     if len(xmp) > _LONGEST_XMP:
         xmp, losses = b"", [*losses, "XMP (too long for JPEG)"]
-    from_array(picture.pixels, "CMYK" if picture.colour == "cmyk" else None).save(
-        file,
+    buffer = BytesIO()  # given a real file, Pillow does not notice a write that a full disk cut short
+    from_array(picture.pixels.reshape(picture.pixels.shape[-3:]), "CMYK" if picture.colour == "cmyk" else None).save(
+        buffer,
         "JPEG",
         quality=quality or DEFAULT_QUALITY,
         subsampling="4:4:4",
@@ -110,6 +112,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         xmp=xmp,
         extra=_other_segments(metadata),
     )
+    file.write(buffer.getbuffer())
     return losses
 
 

@@ -43,10 +43,11 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     if b"IDAT" not in last:
         raise FileError("damaged PNG file (it has no image data)")
     metadata, stale = read_metadata(chunks, (depth, colour_type))
+    head = [chunks[0], *(Chunk(kind, last[kind]) for kind in (b"PLTE", b"tRNS") if kind in last)]
     if b"acTL" in last:
-        picture = _read_animation(chunks, last[b"acTL"])
+        picture = _read_animation(head, chunks, last[b"acTL"])
     else:
-        picture = Picture.from_channels(_decode(chunks, [c.data for c in chunks if c.kind == b"IDAT"]), PNG)
+        picture = Picture.from_channels(_decode(head, [c.data for c in chunks if c.kind == b"IDAT"]), PNG)
     return replace(
         picture.losing(*losses, *stale),
         metadata=metadata,
@@ -67,11 +68,10 @@ def _intact_chunks(file: BinaryIO, max_pixels: int) -> tuple[list[Chunk], list[s
     return chunks, losses
 
 
-def _decode(chunks: Sequence[Chunk], data: Sequence[bytes], size: bytes | None = None) -> np.ndarray:
+def _decode(head: Sequence[Chunk], data: Sequence[bytes], size: bytes | None = None) -> np.ndarray:
     """libpng gets only what makes the pixels, so that it has no metadata to object to."""
-    header = Chunk(b"IHDR", size + chunks[0].data[8:]) if size else chunks[0]
-    tables = [chunk for chunk in chunks if chunk.kind in (b"PLTE", b"tRNS")]
-    bare = [header, *tables, *(Chunk(b"IDAT", piece) for piece in data), _END]
+    header = Chunk(b"IHDR", size + head[0].data[8:]) if size else head[0]
+    bare = [header, *head[1:], *(Chunk(b"IDAT", piece) for piece in data), _END]
     return np.atleast_3d(imagecodecs.png_decode(b"".join([SIGNATURE, *(chunk.packed() for chunk in bare)])))
 
 
@@ -81,7 +81,7 @@ def _palette(last: dict[bytes, bytes]) -> np.ndarray:
     return np.column_stack([colours, opacity[: len(colours)]])
 
 
-def _read_animation(chunks: Sequence[Chunk], control: bytes) -> Picture:
+def _read_animation(head: Sequence[Chunk], chunks: Sequence[Chunk], control: bytes) -> Picture:
     """Whole frames, as a viewer shows them."""
     n_frames, plays = struct.unpack(">II", control)
     frames: list[tuple[bytes, list[bytes]]] = []
@@ -97,16 +97,16 @@ def _read_animation(chunks: Sequence[Chunk], control: bytes) -> Picture:
         raise FileError(f"damaged PNG file (it has {len(frames)} of its {n_frames} frames)")
     delays = [_FRAME.unpack(control)[5:7] for control, _ in frames]
     animation = Animation(tuple(1000 * top / (bottom or 100) for top, bottom in delays), plays)
-    return replace(Picture.from_channels(_compose(chunks, frames), PNG), animation=animation).losing(*losses)
+    return replace(Picture.from_channels(_compose(head, frames), PNG), animation=animation).losing(*losses)
 
 
-def _compose(chunks: Sequence[Chunk], frames: Sequence[tuple[bytes, list[bytes]]]) -> np.ndarray:
-    full_width, full_height = HEADER.unpack(chunks[0].data)[:2]
+def _compose(head: Sequence[Chunk], frames: Sequence[tuple[bytes, list[bytes]]]) -> np.ndarray:
+    full_width, full_height = HEADER.unpack(head[0].data)[:2]
     for number, (control, data) in enumerate(frames):
         _, width, height, left, top, _, _, disposal, blend = _FRAME.unpack(control)
         if left + width > full_width or top + height > full_height:
             raise FileError("damaged PNG file (a frame lies outside the picture)")
-        patch = _decode(chunks, data, control[4:12])
+        patch = _decode(head, data, control[4:12])
         if number == 0:
             canvas = np.zeros((full_height, full_width, patch.shape[-1]), patch.dtype)
             shown = np.empty((len(frames), *canvas.shape), patch.dtype)

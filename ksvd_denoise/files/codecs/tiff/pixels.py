@@ -37,6 +37,8 @@ def check_supported(page: TiffPage) -> None:
         raise FileError(f"TIFF with the compression {name} is not supported")
     if page.dtype is None or page.dtype.kind not in "buif":
         raise FileError("TIFF with complex or mixed samples is not supported")
+    if page.photometric == PHOTOMETRIC.PALETTE and page.samplesperpixel > 2:
+        raise FileError("TIFF with a palette and several extra channels is not supported")
     if page.samplesperpixel < _COLOURS[page.photometric][1]:
         raise FileError("damaged TIFF file (it has too few channels for its colour model)")
 
@@ -78,7 +80,7 @@ def interpret(pixels: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> 
     is_geo = not GEO.isdisjoint(fields) or NODATA in fields
     # In these a palette or a white zero is only a way to show the samples, which are the measurements.
     measured = is_geo or page.parent.is_lsm or dialect(bytes_of(fields.get(DESCRIPTION))) in ("ImageJ", "OME")
-    if page.photometric == PHOTOMETRIC.PALETTE and not measured and pixels.itemsize == pixels.shape[-1] == 1:
+    if page.photometric == PHOTOMETRIC.PALETTE and not measured and pixels.itemsize == 1:
         return _expand_palette(pixels, pages, tags)
     picture = _with_depth(_with_channels(pixels, page, is_geo), page.bitspersample)
     inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not measured and picture.pixels.dtype.kind == "u"
@@ -110,15 +112,19 @@ def _with_depth(picture: Picture, bits: int) -> Picture:
     return picture
 
 
-def _expand_palette(indices: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:
+def _expand_palette(stored: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:
     palettes = [_palette(page) for page in pages]
-    planes = indices.view(np.uint8).reshape(-1, *indices.shape[-3:-1])
-    pixels = np.stack([palette[plane] for palette, plane in zip(cycle(palettes), planes)])
+    planes = stored[..., 0].view(np.uint8).reshape(-1, *stored.shape[-3:-1])
+    colours = np.stack([palette[plane] for palette, plane in zip(cycle(palettes), planes)])
+    colours = colours.reshape(*stored.shape[:-1], 3)
     colour_map = tags.pages[0][COLOUR_MAP]
     fields = tuple({tag: value for tag, value in page.items() if tag != COLOUR_MAP} for page in tags.pages)
     tags = replace(tags, pages=fields, colour_map=colour_map if isinstance(colour_map, Field) else None)
-    pixels = pixels.reshape(*indices.shape[:-1], 3)
-    return Picture(pixels, FORMAT, "rgb", palette=palettes[0], metadata=to_metadata(tags))
+    if stored.shape[-1] == 1:
+        return Picture(colours, FORMAT, "rgb", palette=palettes[0], metadata=to_metadata(tags))
+    extras = _with_depth(Picture(stored[..., 1:], FORMAT, "bands"), pages[0].bitspersample).pixels
+    picture = Picture.from_channels(np.concatenate([colours, extras[..., :1]], axis=-1), FORMAT)
+    return replace(picture, metadata=to_metadata(tags)).losing("the palette (now RGB with alpha)")
 
 
 def _palette(page: TiffPage) -> np.ndarray:

@@ -121,15 +121,14 @@ def _described_series(tiff: TiffFile, pages: list[TiffPage]) -> list[Series]:
     for series in tiff.series:
         if series.keyframe.offset not in numbers:
             continue
-        listed = list(series.pages) if series.dataoffset is None else [series.keyframe]
-        if series.kind not in _DESCRIBED or any(page is None for page in listed):
-            return []
         count = series.size // series.keyframe.size
-        members = [pages[numbers[page.offset]] for page in listed if page is not None]
-        if series.dataoffset is not None:  # stored in one run
-            members = pages[numbers[series.keyframe.offset] :][:count]
-        elif len(members) != count:
+        in_one_run = series.dataoffset is not None
+        if series.kind not in _DESCRIBED or (not in_one_run and (count > len(pages) or not all(series))):
             return []
+        if in_one_run:
+            members = pages[numbers[series.keyframe.offset] :][:count]
+        else:
+            members = [pages[numbers[page.offset]] for page in series if page]
         n_axes = next(n for n in range(series.ndim + 1) if math.prod(series.shape[:n]) == count)
         found.append(Series(members, series.shape[:n_axes], series))
     # A stack that tifffile was given page by page is described as so many single pictures.

@@ -95,7 +95,8 @@ class TiffTags(Native):
 
     def at_new_depth(self, same_units: bool) -> Self:
         def convert(page: Directory) -> Directory:
-            stale = {COLOUR_MAP, *_VALUE_RANGES} | (set() if same_units else {NODATA})
+            marks_nan = same_units and b"nan" in bytes_of(page.get(NODATA)).lower()
+            stale = {COLOUR_MAP, *_VALUE_RANGES} | (set() if marks_nan else {NODATA})
             page = {tag: value for tag, value in page.items() if tag not in stale}
             return page if same_units else _edit_imagej(page, descriptions.imagej_without_values)
 
