@@ -10,6 +10,7 @@
 import gc
 import os
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from .leaving import at_exit, run_and_exit
@@ -22,6 +23,9 @@ def main() -> NoReturn:
     os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
     # Imports make some 200,000 objects that stay. Searching them for garbage would be a tenth of the start.
     gc.set_threshold(300_000)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed by whoever started us
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     run_and_exit(_command)
 
 

@@ -1,5 +1,6 @@
 """What must not happen, found before any work: two files in one place, an input or an older file lost."""
 
+import os
 import sys
 import tempfile
 import unicodedata
@@ -101,6 +102,8 @@ def _blocked_paths(plan: Plan) -> Iterator[str]:
     for folder, child in {path.parent: path for path in files}.items():
         if not (nearest := _nearest_existing(child)).is_dir():
             yield f"{nearest} is a file, and cannot be a folder for the output"
+        elif not os.access(nearest, os.W_OK):
+            yield f"{nearest}: no permission to write in this folder"
         for parent in (folder, *folder.parents):
             if parent in files:
                 yield f"{parent} would be both a folder and {files[parent]}"

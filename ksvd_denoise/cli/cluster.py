@@ -42,7 +42,8 @@ PROGRESS_SECONDS = 0.25  # between a worker's reports on one file
 
 @contextmanager
 def connect(address: str) -> Iterator[distributed.Client]:
-    logging.getLogger("distributed").handlers = [logging.NullHandler()]  # it would log tracebacks over the bars
+    for name in ("distributed", "distributed.client"):  # they would log tracebacks over the bars
+        logging.getLogger(name).handlers = [logging.NullHandler()]
     try:
         asyncio.run(asyncio.wait_for(_knock(address), CONNECT_SECONDS))
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -7,12 +7,12 @@ from pathlib import Path
 import typer
 
 from ..files.atomic import discard_leftovers
-from ..files.errors import FileError
 from .clashes import check_plan, files_to_replace
 from .display import Display, counted, harmless
 from .inputs import cause_of
 from .options import Options, parse
 from .plan import Plan, make_plan
+from .result import Failure
 from .tally import Tally
 from .values import UsageError
 
@@ -31,12 +31,12 @@ def run(arguments: Sequence[str]) -> int:
         if len(error.args) > MOST_CLASHES_SHOWN:
             display.error(f"and {len(error.args) - MOST_CLASHES_SHOWN:,} more such clashes")
         return WRONG_USAGE
-    except FileError as error:
-        display.error(str(error))
     except BrokenPipeError:  # `--help | head`: the reader has seen enough
         pass
     except OSError as error:
         display.error(f"{error.filename}: {cause_of(error)}" if error.filename else cause_of(error))
+    except Exception as error:
+        display.error(Failure.of(error).cause)
     return FAILED
 
 

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ..dictionary import Dictionary
-from ..files.errors import explained
 from ..progress import Listener
 from .machine import Machine
 from .options import Options
@@ -30,9 +29,7 @@ class Batch:
 
 def run_job(job: Job, batch: Batch, machine: Machine, follow: Follow) -> Result | Failure:
     try:
-        with explained("cannot be read"):
-            file_size = job.source.stat().st_size
-        with machine.memory(file_size) as hold:
+        with machine.memory() as hold:
             return _run(job, batch, machine, follow, hold)
     except Exception as error:  # whatever is wrong with one file, the others go on
         return Failure.of(error)

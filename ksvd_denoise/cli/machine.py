@@ -14,7 +14,7 @@ SMALL_SAMPLES = 1 << 20
 MOST_BYTES_HELD = 100 << 20
 """No further file is read while the decoded inputs in memory add up to this: two of 20 megapixels."""
 
-_TYPICAL_COMPRESSION = 10
+_MOST_READERS = 4
 
 
 class Machine:
@@ -23,10 +23,14 @@ class Machine:
         self._changed = threading.Condition()
         self._queue = threading.Lock()  # so that small files do not keep a large one waiting for ever
         self._bytes_held = self._cores_taken = 0
+        self._last_size = MOST_BYTES_HELD
 
     @contextmanager
-    def memory(self, file_size: int) -> Iterator[Callable[[int], None]]:
-        """Wait for room to read a file. Yields a function that takes its true size, once that is known."""
+    def memory(self) -> Iterator[Callable[[int], None]]:
+        """Wait for room to read a file. Yields a function that takes its decoded size, once that is known.
+
+        A file's own size says little, so until then it counts as much as the one read before it.
+        """
         held = 0
 
         def hold(n_bytes: int) -> None:
@@ -36,11 +40,15 @@ class Machine:
                 held = n_bytes
                 self._changed.notify_all()
 
+        def settle(n_bytes: int) -> None:
+            self._last_size = n_bytes
+            hold(n_bytes)
+
         with self._changed:
             self._changed.wait_for(lambda: self._bytes_held < MOST_BYTES_HELD)
-            hold(file_size * _TYPICAL_COMPRESSION)
+            hold(max(self._last_size, MOST_BYTES_HELD // _MOST_READERS))
         try:
-            yield hold
+            yield settle
         finally:
             hold(0)
 

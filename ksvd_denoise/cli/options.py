@@ -95,7 +95,9 @@ class Options:
     init: Annotated[str | None, _method(f"The first atoms: {', '.join(STARTS)}.", metavar="NAME")] = None
     seed: Annotated[int | None, _method("Seed every random choice (0 by default).", metavar="N")] = None
 
-    save_dictionary: Annotated[Path | None, _dictionary("Keep what was learned.", metavar="F.npz")] = None
+    save_dictionary: Annotated[
+        Path | None, _dictionary("Keep what was learned.", metavar="F.npz", parser=place_named)
+    ] = None
     dictionary: Annotated[Path | None, _dictionary("Use a saved dictionary and skip learning.", metavar="F.npz")] = None
     shared_dictionary: Annotated[
         bool, _dictionary("Learn one dictionary for a whole folder, stack or stream.", "--shared-dictionary")
@@ -127,7 +129,7 @@ class Options:
     residual: Annotated[Path | None, _judging("Write what was removed (for a folder, into a folder).", metavar="F")] = (
         None
     )
-    report: Annotated[Path | None, _judging("Write a page for comparing.", metavar="F.html")] = None
+    report: Annotated[Path | None, _judging("Write a page for comparing.", metavar="F.html", parser=place_named)] = None
     json: Annotated[
         Path | None,
         _judging("Write a JSON line for each image; - is standard output.", metavar="F", parser=place_named),

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 
 from ..files.errors import FileError
@@ -79,16 +78,15 @@ def make_plan(options: Options) -> Plan:
     output = place_named(output_name)
     ours = [path for path in (output, options.residual, options.reference) if path and path is not STDIO]
     inputs = find_inputs(names, recursive=options.recursive, avoid=ours)
-    if options.reference and not options.reference.exists():
-        raise UsageError(f"--reference {options.reference}: no such file or directory")
-    if options.atlas:
-        _format_for(options.atlas, "--atlas ")
-
+    _check_side_files(options, inputs.many)
     to_folder = _means_folder(output_name, inputs.many, options)
-    sources = inputs.sources
-    if inputs.many:  # a picture of the atoms from an earlier run is no input
-        sources = [source for source in sources if not _same_place(source.path, options.atlas)]
-    jobs = [_job(source, output, to_folder, inputs.many, options) for source in sources]
+    # In a folder, the atlas of an earlier run is no input.
+    sources = [source for source in inputs.sources if not (inputs.many and _same_place(source.path, options.atlas))]
+    jobs = []
+    for source, reference in zip(sources, _references(sources, options.reference), strict=True):
+        name = _renamed(source.relative, options.format)
+        job = _job_into(output, name, source, options) if to_folder else _job_onto(output, source, options)
+        jobs.append(_with_side_files(replace(job, reference=reference), name if inputs.many else None, options))
     return Plan(
         jobs,
         jobs,
@@ -99,6 +97,19 @@ def make_plan(options: Options) -> Plan:
         save_dictionary=options.save_dictionary,
         json=options.json,
     )
+
+
+def _check_side_files(options: Options, many: bool) -> None:
+    if options.reference and not options.reference.exists():
+        raise UsageError(f"--reference {options.reference}: no such file or directory")
+    if options.atlas:
+        _format_for(options.atlas, "--atlas ")
+    if options.residual and not many:
+        _format_for(options.residual, "--residual ")
+    if options.residual and many and format_named(options.residual.suffix) and not options.residual.is_dir():
+        raise UsageError(f"--residual {options.residual}: several inputs need a folder for their residuals")
+    if options.report and many and is_pipe(options.report):
+        raise UsageError(f"--report {options.report}: several inputs need a file, to keep their pages beside")
 
 
 def _means_folder(name: str, many: bool, options: Options) -> bool:
@@ -117,28 +128,26 @@ def _means_folder(name: str, many: bool, options: Options) -> bool:
     return many or named_as_folder or not (output.suffix or options.format or output.exists())
 
 
-def _job(source: Source, output: Path, to_folder: bool, many: bool, options: Options) -> Job:
-    if to_folder and is_pipe(source.path):
+def _job_into(folder: Path, name: Path, source: Source, options: Options) -> Job:
+    if is_pipe(source.path):
         raise UsageError(f"{source.path} is a pipe and has no name: OUTPUT must be a file or -, not a folder")
-    relative = _renamed(source.relative, options.format)
-    if to_folder:
-        target, format = output / relative, options.format or format_named(relative.suffix)
-    elif is_pipe(output):
-        target, format = output, options.format or format_named(output.suffix)
-    else:
-        target, format = output, options.format or _format_for(output, hint=", or give --format")
-    job = Job(source.path, target, format, _reference_for(source, options.reference))
-    if not many:
-        if options.residual:
-            _format_for(options.residual, "--residual ")
+    return Job(source.path, folder / name, options.format or format_named(name.suffix))
+
+
+def _job_onto(target: Path, source: Source, options: Options) -> Job:
+    if is_pipe(target):
+        return Job(source.path, target, options.format or format_named(target.suffix))
+    return Job(source.path, target, options.format or _format_for(target, hint=", or give --format"))
+
+
+def _with_side_files(job: Job, name: Path | None, options: Options) -> Job:
+    """One of several jobs has a `name`, which its side files take inside their folders."""
+    if name is None:
         return replace(job, residual=options.residual, page=options.report)
     if options.residual:
-        if format_named(options.residual.suffix) and not options.residual.is_dir():
-            raise UsageError(f"--residual {options.residual}: several inputs need a folder for their residuals")
-        job = replace(job, residual=options.residual / relative)
-    if options.report:
-        pages = options.report.parent / f"{options.report.stem}_files"
-        job = replace(job, page=pages / f"{relative}.html", index=options.report)
+        job = replace(job, residual=options.residual / name)
+    if index := options.report:
+        job = replace(job, page=index.parent / f"{index.stem}_files" / f"{name}.html", index=index)
     return job
 
 
@@ -163,16 +172,13 @@ def _same_place(path: Path, other: Path | None) -> bool:
     return other is not None and path.name == other.name and path.resolve() == other.resolve()
 
 
-def _reference_for(source: Source, reference: Path | None) -> Path | None:
+def _references(sources: list[Source], reference: Path | None) -> list[Path | None]:
     """In a folder of references: the file of the same name, or else of the same name in another format."""
     if reference is None or not reference.is_dir():
-        return reference
-    exact = reference / source.relative
-    if exact.exists() or not exact.parent.is_dir():
-        return exact
-    return _images_by_stem(exact.parent, exact.parent.stat().st_mtime_ns).get(exact.stem, exact)
-
-
-@cache
-def _images_by_stem(folder: Path, _version: int) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(folder.iterdir()) if looks_like_image(path)}
+        return [reference] * len(sources)
+    exact = [reference / source.relative for source in sources]
+    folders = {path.parent for path in exact if not path.exists() and path.parent.is_dir()}
+    others = {
+        path.with_suffix(""): path for folder in folders for path in sorted(folder.iterdir()) if looks_like_image(path)
+    }
+    return [path if path.exists() else others.get(path.with_suffix(""), path) for path in exact]

@@ -21,6 +21,7 @@ from .result import Result
 from .subject import Subject, read_cropped, subjects_of
 
 FAR = 2.0  # a sigma that is this many times too high or too low is taken for a mistake
+_SMALLEST_MEASURED = 32  # pixels across; less says too little to contradict the user
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,7 @@ def denoise(
             dictionary=dictionary,
             threads=threads,
             progress=progress,
-            dtype=np.float32 if options.depth and subject.noisy.dtype.itemsize < 4 else None,
+            dtype=np.result_type(subject.noisy, np.float32) if options.depth else None,
         )
         for subject in subjects
     ]
@@ -118,7 +119,7 @@ def _doubt(subject: Subject, options: Options, threads: int) -> str | None:
     given = subject.sigma
     if options.quiet or options.simulate or not isinstance(given, float) or given == 0:
         return None
-    if _near(pipeline.rough(subject.stack), given):
+    if min(subject.picture.size) < _SMALLEST_MEASURED or _near(pipeline.rough(subject.stack), given):
         return None
     measured = pipeline.measure(subject.stack, threads)
     if _near(measured.sigma, given):

@@ -5,11 +5,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from .. import pipeline
 from ..files.errors import FileError
-from ..files.formats import PNG, Format
+from ..files.formats import PNG, Format, format_named
 from ..files.frames import split_frames
 from ..noise.model import NoiseModel
 from .job import Batch, Follow
@@ -35,14 +36,16 @@ def run_stream(job: Job, batch: Batch, threads: int, follow: Follow) -> Iterator
 def _loaded_frames(job: Job, options: Options) -> Iterator[Loaded]:
     for number, frame in enumerate(split_frames(open_source(job.source), options.max_pixels)):
         loaded = load(frame, job, options)
-        for target in (job.target, job.residual):
-            if number and target and not (is_pipe(target) or _can_be_chained(loaded.format)):
-                raise FileError(f"several frames cannot go into {target}: write them to - instead")
+        if number:
+            _check_chained(job.target, loaded.format)
+            if job.residual:
+                _check_chained(job.residual, format_named(job.residual.suffix))
         yield loaded
 
 
-def _can_be_chained(format: Format) -> bool:
-    return format == PNG or format.can_hold("frames")
+def _check_chained(target: Path, format: Format | None) -> None:
+    if not (is_pipe(target) or format == PNG or (format and format.can_hold("frames"))):
+        raise FileError(f"several frames cannot go into {target}: write them as PNG or PPM, or to a pipe")
 
 
 def _denoised_frames(

@@ -67,4 +67,8 @@ def parse_format(text: str) -> Format:
     format = format_named(text)
     if format is None:
         raise BadParameter(f"must be one of {FORMAT_NAMES}, not '{text}'")
+    try:
+        format.check_installed()
+    except FileError as error:
+        raise BadParameter(str(error)) from error
     return format

@@ -111,7 +111,7 @@ def test_an_output_folder_inside_the_input_is_not_read_back(ksvd):
         (". .", "exist --force"),
         ("a.png a.jpg out --format png -f", "a.png a.jpg both"),
         ("a.png sub/a.png out -f", "both"),
-        ("a.jpg a.png . --format png -f --dry-run", None),
+        ("a.jpg . --format png -f --reference a.png", "a.png is an input"),
         ("a.png o.png --residual b.png", "b.png exists"),
         ("a.png o.png --json b.png", "b.png exists"),
         ("a.png o.png --report b.png", "b.png exists"),
@@ -125,6 +125,7 @@ def test_an_output_folder_inside_the_input_is_not_read_back(ksvd):
         ("a.png o.png --report sub", "sub folder"),
         ("a.png b.png/o.png", "b.png is a file"),
         ("a.png b.png out --json out", "folder --json"),
+        ("a.png b.png out --report -", "--report file"),
         ("a.png b.png out --residual r.png", "--residual folder"),
     ],
 )
@@ -133,7 +134,7 @@ def test_a_clash_is_reported_before_any_work(ksvd, arguments, words):
         save(name)
     before = tree()
     ran = ksvd(*arguments.split(), status=2)
-    assert words is None or ran.says_only(*words.split())
+    assert ran.says_only(*words.split())
     assert tree() == before
     assert not Path("out").exists()
 
@@ -143,6 +144,11 @@ def test_a_clash_is_reported_before_any_work(ksvd, arguments, words):
 def test_a_link_to_an_input_is_that_input(ksvd, link):
     link(save("a.png"), "link.png")
     assert ksvd("a.png", "o.png", "-f", "--residual", "link.png", status=2).says_only("is an input")
+
+
+def test_a_folder_that_cannot_be_written_is_named_first(ksvd, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # modes would not stop root
+    assert ksvd(save("a.png"), "out/", status=2).says_only("no permission")
 
 
 def test_names_that_differ_in_case_clash_only_where_case_is_ignored(ksvd, monkeypatch):

@@ -100,7 +100,15 @@ def test_a_pipe_without_a_picture(ksvd, data, cause):
 
 def test_frames_are_not_hidden_in_a_file_of_one_picture(ksvd):
     assert "several frames" in ksvd("-", "out.jpg", stdin=frame(noisy()) * 2, status=1).err
+    assert "r.tif" in ksvd("-", "-", "--residual", "r.tif", stdin=frame(noisy()) * 2, status=1).err
     assert not tree()
+
+
+@posix
+def test_closed_standard_streams(ksvd, command, program, start):
+    expected = ksvd(save("in.png"), "-").out
+    shell = start([program("bash"), "-c", '"$@" in.png - <&- 2>&-', "bash", *command])
+    assert shell.communicate()[0] == expected
 
 
 def pipeline(start, *commands):
