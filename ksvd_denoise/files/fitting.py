@@ -15,11 +15,17 @@ from .picture import Picture
 def check_fit(picture: Picture, format: Format, depth: Depth | None = None) -> None:
     """Raise a FileError that names what `format` cannot hold. It touches no pixel."""
     format.check_installed()
-    if picture.more and not format.can_hold("parts"):
-        raise FileError(f"{format.name} cannot hold {len(picture.parts)} separate images; use TIFF")
-    for part in picture.parts:
+    for part in _parts_to_write(picture, format):
         if problem := _misfit_of_shape(part, format) or _misfit_of_samples(part, format, depth):
             raise FileError(f"{format.name} cannot hold {problem}")
+
+
+def _parts_to_write(picture: Picture, format: Format) -> list[Picture]:
+    if not picture.more or format.can_hold("parts"):
+        return list(picture.parts)
+    if picture.format == HEIC:  # it says which picture is the one to show
+        return [picture.parts[0].losing("the pictures other than the primary one")]
+    raise FileError(f"{format.name} cannot hold {len(picture.parts)} separate images; use TIFF")
 
 
 def _misfit_of_shape(picture: Picture, format: Format) -> str | None:
@@ -56,7 +62,7 @@ def _misfit_of_samples(picture: Picture, format: Format, depth: Depth | None) ->
 def fit(picture: Picture, format: Format) -> Picture:
     """The picture as `format` can store it, with `losses` naming each thing that it had to give up."""
     check_fit(picture, format)
-    parts = list(picture.parts)
+    parts = _parts_to_write(picture, format)
     for step in (_fit_colour, _fit_extra_channels, _fit_samples, _fit_metadata):
         parts = [step(part, format) for part in parts]
     return Picture.from_parts([replace(part, format=format) for part in parts])

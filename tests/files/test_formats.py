@@ -110,6 +110,13 @@ def test_imagemagick_reads_what_we_write_and_we_what_it_writes(program, format, 
     assert np.array_equal(read(run(*convert[:-2], f"{coder}:-", input=data)).pixels, pixels)
 
 
+def test_of_several_pictures_in_a_heic_the_primary_one_goes_to_a_format_that_holds_one():
+    data = encode(picture_of(ramp(), more=(picture_of(ramp(16, 16)),)), HEIC)[0]
+    assert [part.size for part in read(rewritten(data)[0]).parts] == [(40, 24), (16, 16)]
+    png, losses = rewritten(data, PNG)
+    assert read(png).size == (40, 24) and losses == ["the pictures other than the primary one"]
+
+
 def test_pfm_rows_run_upwards():
     pixels = noise(3, 4, dtype="float32")
     assert np.array_equal(read(saved(pixels, "PPM")).samples, pixels)
