@@ -21,6 +21,8 @@ _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS",
 def main() -> NoReturn:
     # The engine has threads of its own; a BLAS that starts others only costs time and breaks --threads.
     os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
+    # The allocator hands blocks this large back at once. Pillow's usual ones would pile up in every thread.
+    os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
     # Imports make some 200,000 objects that stay. Searching them for garbage would be a tenth of the start.
     gc.set_threshold(300_000)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):

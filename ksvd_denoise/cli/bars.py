@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import PurePath
 
 from rich.console import Console
 from rich.progress import BarColumn, ProgressColumn, Task, TaskID, TaskProgressColumn, TimeRemainingColumn
@@ -79,7 +78,7 @@ class Bars(Display):
         if alone:
             yield self._detailed()
         else:
-            with self._brief(PurePath(name).name) as listener:
+            with self._brief(name.rpartition("/")[2]) as listener:
                 yield listener
 
     def advance(self) -> None:

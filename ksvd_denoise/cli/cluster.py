@@ -86,7 +86,7 @@ def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], batch: Batch
     submit(FILES_AHEAD)
     for future in finished:
         job, result = running.pop(future), _result_of(future)
-        relay.finish(_absolute(job).name)
+        relay.finish(job.title)
         tally.add(job, result)
         future.release()  # or a worker's death would have the file done again
         submit(1)

@@ -16,6 +16,10 @@ class Source(NamedTuple):
     path: Path
     relative: Path  # its name inside an output folder
 
+    @property
+    def title(self) -> str:
+        return "standard input" if self.path is STDIO else self.relative.as_posix()
+
 
 @dataclass
 class Inputs:

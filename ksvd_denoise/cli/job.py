@@ -39,7 +39,7 @@ def _run(job: Job, batch: Batch, machine: Machine, follow: Follow, hold: Callabl
     loaded = load(job.source, job, batch.options)
     hold(sum(subject.noisy.nbytes for subject in loaded.subjects))
     n_samples = sum(subject.noisy.size for subject in loaded.subjects)
-    with machine.cores_for(n_samples, batch.n_files) as threads, follow(job.name) as progress:
+    with machine.cores_for(n_samples, batch.n_files) as threads, follow(job.title) as progress:
         denoised = denoise(loaded, batch.options, batch.dictionary, threads, progress)
     target = sys.stdout.buffer if job.target is STDIO else job.target
     return deliver(denoised, job, batch.options, target, job.residual)

@@ -21,6 +21,7 @@ class Job:
     """One input, and the files that go with it."""
 
     source: Path
+    title: str  # its name without the folders above it, which a report should not give away
     target: Path
     format: Format | None  # None keeps the input's
     reference: Path | None = None
@@ -131,13 +132,13 @@ def _means_folder(name: str, many: bool, options: Options) -> bool:
 def _job_into(folder: Path, name: Path, source: Source, options: Options) -> Job:
     if is_pipe(source.path):
         raise UsageError(f"{source.path} is a pipe and has no name: OUTPUT must be a file or -, not a folder")
-    return Job(source.path, folder / name, options.format or format_named(name.suffix))
+    return Job(source.path, source.title, folder / name, options.format or format_named(name.suffix))
 
 
 def _job_onto(target: Path, source: Source, options: Options) -> Job:
     if is_pipe(target):
-        return Job(source.path, target, options.format or format_named(target.suffix))
-    return Job(source.path, target, options.format or _format_for(target, hint=", or give --format"))
+        return Job(source.path, source.title, target, options.format or format_named(target.suffix))
+    return Job(source.path, source.title, target, options.format or _format_for(target, hint=", or give --format"))
 
 
 def _with_side_files(job: Job, name: Path | None, options: Options) -> Job:

@@ -54,8 +54,8 @@ class RunFiles:
         if result.dictionary and (self._first is None or job.source < self._first[0]):
             self._first = job.source, result.dictionary
 
-    def note_failure(self, name: str, failure: Failure) -> None:
-        self._failures[name] = failure.cause
+    def note_failure(self, title: str, failure: Failure) -> None:
+        self._failures[title] = failure.cause
 
     def write_the_rest(self) -> None:
         if self._plan.index:
@@ -91,7 +91,9 @@ class RunFiles:
         entries = {}  # what this run has to say replaces these
         for job in self._plan.all_jobs:
             page = relative_link(job.page, path) if job.page and job.page.exists() else None
-            entries[job.name] = Entry(job.name, page, note="done in an earlier run")
+            entries[job.title] = Entry(job.title, page, note="done in an earlier run")
         entries |= {name: Entry(name, note=f"failed: {cause}") for name, cause in self._failures.items()}
         entries |= {entry.name: entry for entry in self._entries}
-        save(index_page([entries[name] for name in sorted(entries)], self._options.paths[-1]), path)
+        save(
+            index_page([entries[name] for name in sorted(entries)], Path(self._options.paths[-1]).resolve().name), path
+        )

@@ -58,7 +58,7 @@ def _denoised_frames(
         if first.sigma is None:  # an estimate that wavers from frame to frame would show as flicker
             noise = pipeline.measure(first.stack, threads).steadied(noise)
             loaded = replace(loaded, subjects=[replace(first, sigma=noise), *others])
-        with follow(job.name) as progress:
+        with follow(job.title) as progress:
             denoised = denoise(loaded, options, dictionary, threads, progress)
         if options.shares_dictionary:
             dictionary = denoised.outcomes[0].dictionary

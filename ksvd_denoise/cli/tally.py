@@ -2,6 +2,7 @@
 
 import threading
 import time
+from pathlib import Path
 from statistics import fmean
 from typing import Self
 
@@ -29,7 +30,7 @@ class Tally:
 
     def __enter__(self) -> Self:
         for name, cause in self.plan.problems:
-            self._note_failure(name, Failure(cause))
+            self._note_failure(name, Path(name).name, Failure(cause))
             self._files.add_line({"input": name, **Failure(cause).as_json()})
         for path in self.plan.kept:
             self.display.say(f"{path} exists, and is kept as it is")
@@ -47,14 +48,14 @@ class Tally:
             self.display.advance()
             if isinstance(result, Failure):
                 frame = f", frame {len(self._sigmas) + 1}" if self._sigmas and not self.plan.is_batch else ""
-                self._note_failure(job.name + frame, result)
+                self._note_failure(job.name + frame, job.title, result)
             else:
                 self._note_result(job, result)
             self._files.add_line({"input": str(job.source), "output": str(job.target), **result.as_json()})
 
-    def _note_failure(self, name: str, failure: Failure) -> None:
+    def _note_failure(self, name: str, title: str, failure: Failure) -> None:
         self.n_failed += 1
-        self._files.note_failure(name, failure)
+        self._files.note_failure(title, failure)
         self.display.error(f"{name}: {failure.cause}")
 
     def _note_result(self, job: Job, result: Result) -> None:

@@ -90,7 +90,7 @@ def write_page(denoised: "Denoised", job: Job, options: Options) -> judging.Entr
     if options.simulate and picture.pixels.dtype == np.uint8:  # floats now, but still shown as 8 bits
         layout = replace(layout, limits=picture.limits or (0, 255))
     run = judging.Run(
-        job.name,
+        job.title,
         subject.noisy,
         outcome.pixels,
         layout,

@@ -90,7 +90,8 @@ def test_the_report_of_a_folder_links_to_a_page_for_each_file(ksvd):
     save("in/a #1.png"), save("in/sub/b.png")
     Path("in/bad.png").write_text("?")
     index = Path("see/report.html")
-    ksvd("in", "out", "-r", "--report", index, status=1)
+    ksvd(Path("in").absolute(), Path("out").absolute(), "-r", "--report", index, status=1)
+    assert not any(Path.cwd().name.encode() in page for page in tree("see").values()), "no local folders"
     pages = links_on(index)
     assert [page.name for page in pages] == ["a #1.png.html", "b.png.html"]
     assert [links_on(page) for page in pages] == [[index.resolve()]] * 2

@@ -42,6 +42,12 @@ def test_bars_stay_out_of_a_stream(command, start):
     assert len(png_frames(tree()["out"])) == 3 and tree()["out"].startswith(b"\x89PNG")
 
 
+def test_a_missing_file_is_one_line_here_too(command, start):
+    terminal = Terminal(start, [*command, "missing.png", "out.png"])
+    assert terminal.finish() == 1
+    assert terminal.text.replace("\r", "") == "error: missing.png: no such file or directory\n"
+
+
 def test_ctrl_c_gives_the_cursor_back(command, start):
     terminal = Terminal(start, [*command, save("in.png", noisy(400, 400)), "out.png", "--iterations", 10_000])
     terminal.read(until="K-SVD")
