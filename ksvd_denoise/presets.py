@@ -51,6 +51,7 @@ class Settings:
 
     training_patches: int = 65_000  # in each iteration
     fresh_patches: bool = False  # drawn anew for each iteration
+    inertia: float = 0.0  # of the built-in atoms, in units of the noise variance: see `sparse.update.Rule`
     recipes: tuple[Recipe, ...] = (Recipe(math.inf),)
 
     def __post_init__(self) -> None:

@@ -17,6 +17,7 @@ from ..progress import Listener, Progress, meter
 from ..sparse.coding import Goal
 from ..sparse.ksvd import Batch, has_converged, iterate
 from ..sparse.starts import overcomplete_dct, random_signals, unit_rows
+from ..sparse.update import Rule
 from .coded import BEYOND_PRECISION
 from .patches import cut, remove_mean
 
@@ -77,8 +78,8 @@ def learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, prog
         progress(Progress("learn", fraction, len(costs) + 1, settings.iterations))
 
     advance = meter(report)
-    settled = _SETTLED if settings.update == "svd" else None
-    states = iterate(batches, learned.atoms, goal, settled, workers, lambda share: advance(share))
+    rule = Rule(_SETTLED if settings.update == "svd" else np.inf, settings.inertia * _starts_from_builtin(settings))
+    states = iterate(batches, learned.atoms, goal, rule, workers, lambda share: advance(share))
     for state in islice(states, settings.iterations):
         errors, counts = (*learned.errors, state.error), (*learned.atoms_per_patch, state.atoms_per_signal)
         learned = Learned(state.atoms, state.usage, errors, counts)
@@ -90,11 +91,15 @@ def learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, prog
     return learned
 
 
+def _starts_from_builtin(settings: Settings) -> bool:
+    return settings.init == "builtin" and settings.patch_size**2 == _builtin_atoms().shape[1]
+
+
 def _starting_atoms(signals: np.ndarray, settings: Settings) -> np.ndarray:
     side, n_atoms = settings.patch_size, settings.atoms
     if settings.init == "patches":
         return unit_rows(random_signals(signals, n_atoms, np.random.default_rng(settings.seed)))
-    if settings.init == "dct" or side * side != _builtin_atoms().shape[1]:
+    if not _starts_from_builtin(settings):
         return overcomplete_dct(side, n_atoms)
     if n_atoms <= len(_builtin_atoms()):
         return _builtin_atoms()[:n_atoms].copy()  # they are stored in order of use

@@ -36,9 +36,14 @@ def remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]:
     for start in range(0, length, simd.LANES):
         sums += simd.load(rows, (row, start))
     mean = simd.total(sums) / np.float32(length)
-    for start in range(0, length, simd.LANES):
-        values = simd.load(rows, (row, start))
-        values = simd.where(simd.lane_numbers(values) < length - start, values - mean, values)
+    whole = length // simd.LANES * simd.LANES
+    for start in range(0, whole, simd.LANES):
+        values = simd.load(rows, (row, start)) - mean
         simd.store(rows, (row, start), values)
+        squares += values * values
+    if whole < length:
+        values = simd.load(rows, (row, whole))
+        values = simd.where(simd.lane_numbers(values) < length - whole, values - mean, values)
+        simd.store(rows, (row, whole), values)
         squares += values * values
     return mean, simd.total(squares)

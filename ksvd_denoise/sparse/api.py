@@ -15,6 +15,7 @@ from .kmeans import iterate_means
 from .ksvd import Batch, Iteration, has_converged, iterate
 from .pursuit import lay_out
 from .starts import random_signals, row_norms, unit_rows
+from .update import Rule
 
 MOST_ATOMS = 32_768  # their Gram matrix then takes 4 GB in float32
 _FINEST_FLOAT32_ERROR = 0.03  # of a signal's norm: float32 tracks a smaller `max_error` too loosely
@@ -129,8 +130,8 @@ def learn_dictionary(
         if unit_codes:
             states = iterate_means(problem.signals, start, workers)
         else:
-            settled = _SETTLED if update == "svd" else None
-            states = iterate([Batch(problem.signals)], start, problem.goal, settled, workers)
+            rule = Rule(_SETTLED) if update == "svd" else Rule()
+            states = iterate([Batch(problem.signals)], start, problem.goal, rule, workers)
         for state in islice(states, iterations):
             atoms, error = (state.atoms * atom_unit).astype(signals.dtype), state.error * problem.unit
             result = Learning(atoms, np.append(result.errors, error), state.usage, "iterations")

@@ -13,7 +13,7 @@ from ..progress import ignore
 from .coding import Goal, encode
 from .pursuit import Atoms, lay_out
 from .starts import unit_rows
-from .update import sort_by_atom, update_atoms
+from .update import Rule, sort_by_atom, update_atoms
 
 _DUPLICATE = 0.99  # the cosine above which two atoms count as one
 
@@ -41,20 +41,20 @@ def iterate(
     batches: Sequence[Batch],
     start: np.ndarray,
     goal: Goal,
-    settled: float | None,
+    rule: Rule,
     workers: Workers,
     advance: Callable[[float], None] = ignore,
 ) -> Iterator[Iteration]:
     """Run K-SVD from the unit-norm atoms `start` for as long as the caller asks, on each batch in turn.
 
-    `settled` is that of `update_atoms`. `advance` receives the share of an iteration that each chunk covers.
+    `advance` receives the share of an iteration that each chunk covers.
     """
     n_atoms, length = start.shape
     atoms = lay_out(start)
     residuals = padded(max(len(batch.signals) for batch in batches), length, dtype=start.dtype, zeroed=False)
     for number, (signals, n_idle, idle_energy) in enumerate(cycle(batches), 1):
         users = sort_by_atom(encode(signals, atoms, goal, workers, residuals, advance), n_atoms)
-        update_atoms(atoms.rows, length, users, residuals, settled, goal.l1)
+        update_atoms(atoms.rows, length, users, residuals, rule._replace(l1=goal.l1))
 
         misfits = np.empty(len(signals), start.dtype)
         _energies(residuals, length, misfits)
@@ -68,7 +68,9 @@ def iterate(
         usage, learned = np.diff(users.starts), atoms.rows[:n_atoms, :length].copy()
         yield Iteration(number, learned, usage, error, len(users.weights) / n_signals, cost)
 
-        atoms = _without_wasted(lay_out(learned), usage, signals, misfits)
+        atoms = lay_out(learned)
+        if not rule.inertia:  # with it, an unused atom is prior knowledge that this sample happened not to need
+            atoms = _without_wasted(atoms, usage, signals, misfits)
 
 
 def has_converged(costs: Sequence[float], tolerance: float, patience: int = 1) -> bool:

@@ -1,5 +1,6 @@
 """K-SVD's dictionary update: refit each atom, and its coefficients, to the signals that use it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,15 @@ from .codes import Codes, dot
 
 _MOST_POWER_STEPS = 500
 _SLICE_OPERATIONS = 20_000_000  # between returns to Python, which is where Ctrl-C is heard
+
+
+class Rule(NamedTuple):
+    """How an atom is refitted."""
+
+    # Power iterations run until the atom moves less than this: the leading singular pair. Infinity takes just one.
+    settled: float = math.inf
+    inertia: float = 0.0  # the old atom joins its users as a signal of this energy, so a few cannot bend it to noise
+    l1: float = 0.0  # coefficients are soft-thresholded by this, so that the penalised error never rises
 
 
 class Users(NamedTuple):
@@ -27,21 +37,13 @@ def sort_by_atom(codes: Codes, n_atoms: int) -> Users:
     return users
 
 
-def update_atoms(
-    rows: np.ndarray, length: int, users: Users, residuals: np.ndarray, settled: float | None, l1: float = 0.0
-) -> None:
-    """Update the padded atoms `rows`, their `users.weights` and the padded `residuals`, all in place.
-
-    Each atom takes one power iteration or, with `settled`, as many as bring it to rest within that distance: the
-    leading singular pair. With `l1`, the coefficients are soft-thresholded, so the penalised error never rises.
-    """
+def update_atoms(rows: np.ndarray, length: int, users: Users, residuals: np.ndarray, rule: Rule) -> None:
+    """Update the padded atoms `rows`, their `users.weights` and the padded `residuals`, all in place."""
     n_atoms = len(users.starts) - 1
-    steps = 1 if settled is None else _MOST_POWER_STEPS
     scratch = padded(2, length, dtype=rows.dtype)
     stride = max(n_atoms * _SLICE_OPERATIONS // max(len(users.signals) * length, 1), 1)
     for first in range(0, n_atoms, stride):
-        span = (first, min(first + stride, n_atoms))
-        _update(rows, length, span, users, residuals, steps, (settled or 0.0) ** 2, float(l1), scratch)
+        _update(rows, length, (first, min(first + stride, n_atoms)), users, residuals, Rule(*map(float, rule)), scratch)
 
 
 @kernel
@@ -85,16 +87,16 @@ def _power_step(
     users: Users,
     residuals: np.ndarray,
     refit: bool,
-    l1: float,
+    rule: Rule,
     scratch: np.ndarray,
 ) -> float:
     """Move scratch[_NEW] to the direction that best fits its coefficients. Returns how far, squared."""
     scratch[_SUM] = 0
     overlap = dot(rows, atom, scratch, _NEW, length)
-    old_share = 0.0
+    old_share = rule.inertia * overlap
     for entry in range(users.starts[atom], users.starts[atom + 1]):
         signal, old = users.signals[entry], users.weights[entry]
-        weight = _shrink(dot(residuals, signal, scratch, _NEW, length) + old * overlap, l1) if refit else old
+        weight = _shrink(dot(residuals, signal, scratch, _NEW, length) + old * overlap, rule.l1) if refit else old
         _add(scratch, _SUM, residuals, signal, weight, length)
         old_share += weight * old
     _add(scratch, _SUM, rows, atom, old_share, length)
@@ -140,15 +142,13 @@ def _update(
     span: tuple[int, int],
     users: Users,
     residuals: np.ndarray,
-    steps: int,
-    settled: float,
-    l1: float,
+    rule: Rule,
     scratch: np.ndarray,
 ) -> None:
     for atom in range(span[0], span[1]):
         for sample in range(length):
             scratch[_NEW, sample] = rows[atom, sample]
-        for taken in range(steps):
-            if _power_step(rows, length, atom, users, residuals, taken > 0, l1, scratch) <= settled:
+        for taken in range(_MOST_POWER_STEPS):
+            if _power_step(rows, length, atom, users, residuals, taken > 0, rule, scratch) <= rule.settled**2:
                 break
-        _adopt(rows, length, atom, users, residuals, l1, scratch)
+        _adopt(rows, length, atom, users, residuals, rule.l1, scratch)
