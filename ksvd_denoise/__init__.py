@@ -11,12 +11,7 @@ __version__ = "0.1.0"
 __all__ = ["denoise", "estimate_noise", "learn_dictionary", "sparse_code"]
 
 # Imported on first use, so that `--help` does not wait for numba.
-_HOMES = {
-    "denoise": ".api",
-    "estimate_noise": ".api",
-    "learn_dictionary": ".sparse.api",
-    "sparse_code": ".sparse.api",
-}
+_HOMES = {"denoise": ".api", "estimate_noise": ".api", "learn_dictionary": ".sparse.api", "sparse_code": ".sparse.api"}
 
 
 def __getattr__(name: str) -> Any:

@@ -82,12 +82,7 @@ def prepare(
 
 
 def restore_tile(
-    plan: Plan,
-    window: Window,
-    tile: Tile,
-    out: np.ndarray,
-    workers: Workers,
-    advance: Callable[[float], None] = ignore,
+    plan: Plan, window: Window, tile: Tile, out: np.ndarray, workers: Workers, advance: Callable[[float], None] = ignore
 ) -> None:
     """Fill `out` with the denoised core of a tile, whose outer region is `window`."""
     planes = plan.transform.forward(window)
@@ -100,12 +95,7 @@ def restore_tile(
 
 
 def _restore_pyramid(
-    plan: Plan,
-    planes: np.ndarray,
-    region: Region,
-    scale: int,
-    workers: Workers,
-    advance: Callable[[float], None],
+    plan: Plan, planes: np.ndarray, region: Region, scale: int, workers: Workers, advance: Callable[[float], None]
 ) -> np.ndarray:
     """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies."""
     sigmas = np.ascontiguousarray(plan.transform.levels[: len(planes), scale], np.float64)

@@ -61,11 +61,7 @@ def _noises(stack: Stack, sigma: Sigma) -> list[Any]:
 
 
 def _prepare(
-    windows: Sequence[Window],
-    noise: LayerNoise,
-    settings: Settings,
-    atoms: list[np.ndarray] | None,
-    threads: int,
+    windows: Sequence[Window], noise: LayerNoise, settings: Settings, atoms: list[np.ndarray] | None, threads: int
 ) -> Plan:
     with Workers(threads) as workers:
         return prepare(windows, noise, settings, atoms, workers)

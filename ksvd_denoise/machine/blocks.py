@@ -90,10 +90,7 @@ def transpose_square(_: Any, source: Any, corner: Any, target: Any, target_corne
     """Copy the STRIP x STRIP square at `corner` to `target_corner`, transposed."""
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
-        reader, start = (
-            Memory(context, builder, source, values[0]),
-            indices(context, builder, corner, values[1]),
-        )
+        reader, start = (Memory(context, builder, source, values[0]), indices(context, builder, corner, values[1]))
         writer = Memory(context, builder, target, values[2])
         end = indices(context, builder, target_corner, values[3])
         for column in (0, 4):
@@ -102,12 +99,7 @@ def transpose_square(_: Any, source: Any, corner: Any, target: Any, target_corne
             rows = [shuffle(builder, halves[row], halves[row + 4], list(range(8))) for row in range(4)]
             for _pass in range(2):
                 rows = [
-                    shuffle(
-                        builder,
-                        rows[row],
-                        rows[row + 2],
-                        [lane + high for lane in (0, 8, 1, 9, 4, 12, 5, 13)],
-                    )
+                    shuffle(builder, rows[row], rows[row + 2], [lane + high for lane in (0, 8, 1, 9, 4, 12, 5, 13)])
                     for row in (0, 1)
                     for high in (0, 2)
                 ]

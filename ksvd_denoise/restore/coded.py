@@ -67,13 +67,7 @@ def code_and_average(
 
 @step
 def _code_block(
-    atoms: Atoms,
-    work: Workspace,
-    corners: np.ndarray,
-    n_patches: int,
-    budget: float,
-    side: int,
-    sums: np.ndarray,
+    atoms: Atoms, work: Workspace, corners: np.ndarray, n_patches: int, budget: float, side: int, sums: np.ndarray
 ) -> None:
     correlate(atoms, work, n_patches)
     for patch in range(n_patches):

@@ -55,10 +55,7 @@ def centre(group: Group) -> float:
             mean += simd.load(patches, (member, start)) + simd.load(patches, (member + 1, start))
         mean *= 1 / group.size
         for member in range(0, group.size, 2):
-            first, second = (
-                simd.load(patches, (member, start)) - mean,
-                simd.load(patches, (member + 1, start)) - mean,
-            )
+            first, second = (simd.load(patches, (member, start)) - mean, simd.load(patches, (member + 1, start)) - mean)
             simd.store(patches, (member, start), first)
             simd.store(patches, (member + 1, start), second)
             even, odd = even + first * first, odd + second * second

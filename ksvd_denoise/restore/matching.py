@@ -76,12 +76,7 @@ def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: i
 
 @step
 def find_group(
-    plane: np.ndarray,
-    last: tuple[int, int],
-    corner: tuple[int, int],
-    shape: tuple[int, int],
-    size: int,
-    search: Search,
+    plane: np.ndarray, last: tuple[int, int], corner: tuple[int, int], shape: tuple[int, int], size: int, search: Search
 ) -> None:
     """Fill search.members[:size] for the reference at `corner`. Corners run from (0, 0) to `last`.
 

@@ -61,10 +61,7 @@ def refine(
     matched = state.guide[0] if task.first_round else state.partial[0]
 
     def paint(band: int) -> None:
-        search, group = (
-            workers.scratch(make_search, plan.window),
-            workers.scratch(make_group, plan.size, plan.side),
-        )
+        search, group = (workers.scratch(make_search, plan.window), workers.scratch(make_group, plan.size, plan.side))
         _paint(state, matched, bands[band], lefts, task, search, group)
         advance(len(bands[band]) / len(tops))
 
@@ -137,13 +134,7 @@ def _restore_group(state: State, plane: int, members: np.ndarray, task: _Task, g
 
 @kernel
 def _paint(
-    state: State,
-    matched: np.ndarray,
-    tops: np.ndarray,
-    lefts: np.ndarray,
-    task: _Task,
-    search: Search,
-    group: Group,
+    state: State, matched: np.ndarray, tops: np.ndarray, lefts: np.ndarray, task: _Task, search: Search, group: Group
 ) -> None:
     for top in tops:
         for left in lefts:
@@ -160,11 +151,7 @@ def _finish(state: State, sigmas: np.ndarray, rows: tuple[int, int], width: int,
             continue
         for row in range(rows[0], rows[1]):
             spread_corners(state.canvas[plane], row, width, side, spread)
-            sums, guide, partial = (
-                state.canvas[plane, SUMS, row],
-                state.guide[plane, row],
-                state.partial[plane, row],
-            )
+            sums, guide, partial = (state.canvas[plane, SUMS, row], state.guide[plane, row], state.partial[plane, row])
             for column in range(width):
                 share = np.float32(1) / spread[WEIGHTS, column]
                 estimate = sums[column] * share

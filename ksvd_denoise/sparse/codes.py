@@ -46,14 +46,7 @@ def dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int, leng
 
 @inlined
 def record(
-    atoms: Atoms,
-    work: Workspace,
-    count: int,
-    signal: int,
-    row: int,
-    codes: Codes,
-    used: int,
-    residuals: np.ndarray,
+    atoms: Atoms, work: Workspace, count: int, signal: int, row: int, codes: Codes, used: int, residuals: np.ndarray
 ) -> int:
     """Append the workspace's code of `signal` as `row`, with its residual if wanted. Returns the entries used."""
     codes.counts[row] = count

@@ -32,12 +32,7 @@ def _extend_factor(gram: np.ndarray, work: Workspace, count: int) -> bool:
 
 @step
 def _find_direction(
-    gram: np.ndarray,
-    work: Workspace,
-    count: int,
-    correlations: np.ndarray,
-    direction: np.ndarray,
-    slopes: np.ndarray,
+    gram: np.ndarray, work: Workspace, count: int, correlations: np.ndarray, direction: np.ndarray, slopes: np.ndarray
 ) -> None:
     """How fast the coefficients grow, and all correlations fall, as the penalty is lowered."""
     factor = work.factor
@@ -82,12 +77,7 @@ def _drop(gram: np.ndarray, work: Workspace, count: int, leaving: int, status: n
 
 @step
 def _follow_path(
-    gram: np.ndarray,
-    work: Workspace,
-    correlations: np.ndarray,
-    l1: float,
-    status: np.ndarray,
-    rates: np.ndarray,
+    gram: np.ndarray, work: Workspace, correlations: np.ndarray, l1: float, status: np.ndarray, rates: np.ndarray
 ) -> int:
     direction, slopes = rates[0], rates[1]
     status[:] = _FREE

@@ -114,13 +114,7 @@ def _power_step(
 
 @step
 def _adopt(
-    rows: np.ndarray,
-    length: int,
-    atom: int,
-    users: Users,
-    residuals: np.ndarray,
-    l1: float,
-    scratch: np.ndarray,
+    rows: np.ndarray, length: int, atom: int, users: Users, residuals: np.ndarray, l1: float, scratch: np.ndarray
 ) -> None:
     """Make scratch[_NEW] the atom, with the coefficients and residuals that go with it."""
     overlap = dot(rows, atom, scratch, _NEW, length)
