@@ -10,13 +10,13 @@ from .noise.model import LayerNoise
 from .noise.pyramid import halve, lend_low_frequencies
 from .noise.transform import Transform
 from .noise.window import Window
-from .presets import Settings
+from .presets import Recipe, Settings
 from .progress import Listener, ignore, part
 from .restore.learning import Learned, draw_batches, learn_atoms, pool
 from .restore.region import Region
 from .restore.scale import restore_scale
+from .sparse.atoms import lay_out
 from .sparse.ksvd import Batch
-from .sparse.pursuit import lay_out
 from .tiles import Tile
 
 _TYPICAL_SPAN = 215  # between the 1st and 99th percentile of a photo that runs from 0 to 255
@@ -42,15 +42,16 @@ class Sample:
             ]
         )
 
-    def span(self) -> float:
-        """The robust range of luma, read from means of 16 pixels so that noise adds little to it."""
+    def noise_level(self) -> float:
+        """Luma's sigma if the picture spanned 0 to 255. Its range is read from means, which noise widens little."""
         means = []
         for luma, *_ in self.planes:
             rows, columns = (np.arange(0, extent, 4 + extent // 64) for extent in luma.shape)
             spots = luma.take(rows[:, None] + np.arange(4), 0, mode="clip").mean(axis=1)
             means.append(spots.take(columns[:, None] + np.arange(4), 1, mode="clip").mean(axis=2).ravel())
         ordered = np.sort(np.concatenate(means))
-        return float(ordered[-1 - len(ordered) // 100] - ordered[len(ordered) // 100])
+        span = max(ordered[-1 - len(ordered) // 100] - ordered[len(ordered) // 100], 1e-9)
+        return float(np.clip(_TYPICAL_SPAN * self.transform.levels[0, 0] / span, *_NOISE_LEVELS))
 
 
 class Plan(NamedTuple):
@@ -58,9 +59,13 @@ class Plan(NamedTuple):
 
     settings: Settings
     transform: Transform
-    span: float
+    noise_level: float
     atoms: Sequence[np.ndarray]  # for each plane
     learned: Sequence[Learned]  # empty if the atoms were given
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.settings.recipe_for(self.noise_level)
 
 
 def prepare(
@@ -78,7 +83,7 @@ def prepare(
         return learn_atoms(sample.draw(plane, settings), settings, workers, ignore if plane else progress)
 
     learned = workers.map(learn, range(sample.n_planes)) if atoms is None else []
-    return Plan(settings, sample.transform, sample.span(), atoms or [each.atoms for each in learned], learned)
+    return Plan(settings, sample.transform, sample.noise_level(), atoms or [each.atoms for each in learned], learned)
 
 
 def restore_tile(
@@ -99,15 +104,18 @@ def _restore_pyramid(
 ) -> np.ndarray:
     """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies."""
     sigmas = np.ascontiguousarray(plan.transform.levels[: len(planes), scale], np.float64)
-    level = float(np.clip(_TYPICAL_SPAN * (sigmas[0] or sigmas.max()) / max(plan.span, 1e-9), *_NOISE_LEVELS))
-    shares = _coarse_shares(plan, len(planes), scale, level) * (min(planes.shape[1:]) >= _SMALLEST_HALVED)
+    shares = _coarse_shares(plan, len(planes), scale) * (min(planes.shape[1:]) >= _SMALLEST_HALVED)
+
+    recipe = plan.recipe._replace(rounds=plan.recipe.coarse_rounds) if scale else plan.recipe
 
     def fine(weight: float) -> np.ndarray:
         if not sigmas.any():
             advance(weight)
             return planes.copy()
-        atoms = [lay_out(each) for each in plan.atoms[: len(planes)]]
-        return restore_scale(planes, region, sigmas, level, atoms, plan.settings, workers, part(advance, weight))
+        atoms = [lay_out(each, rounded=True) for each in plan.atoms[: len(planes)]]
+        return restore_scale(
+            planes, region, sigmas, plan.noise_level, recipe, atoms, plan.settings, workers, part(advance, weight)
+        )
 
     def coarse(weight: float) -> np.ndarray:
         halved = np.stack([halve(plane) for plane in planes])
@@ -121,10 +129,10 @@ def _restore_pyramid(
     return restored
 
 
-def _coarse_shares(plan: Plan, n_planes: int, scale: int, level: float) -> np.ndarray:
+def _coarse_shares(plan: Plan, n_planes: int, scale: int) -> np.ndarray:
     levels = plan.transform.levels[:n_planes]
     if scale + 1 == levels.shape[1]:
         return np.zeros(n_planes)
-    least = plan.settings.recipe_for(level).coarse_share
+    least = plan.recipe.coarse_share
     shares = least + (1 - least) * plan.transform.coarseness[:n_planes, scale]
     return shares * levels[:, scale + 1 :].any(axis=1)

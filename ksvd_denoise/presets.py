@@ -13,14 +13,12 @@ STARTS = ("builtin", "dct", "patches")
 class Round(NamedTuple):
     """One round of non-local refinement."""
 
-    side: int  # of a patch
-    step: int  # between reference patches, at most `side`
+    side: int  # of a patch, and of the grid of reference patches
     size: int  # patches in a group, a multiple of 8
     window: int  # side of the square that is searched, a multiple of 8 up to 64
     ridge: float  # how strongly the weights are shrunk
     keep: float  # the fraction of the noise that is left in for the next round
-    flat: float = 0.0  # a group whose energy is below this many ridges is simply averaged
-    column_step: int = 1  # matching compares one column of pixels in this many
+    flat: float  # a group whose energy is below this many ridges is simply averaged
 
 
 class Recipe(NamedTuple):
@@ -29,8 +27,8 @@ class Recipe(NamedTuple):
     up_to: float  # sigma, for a picture that spans 0 to 255
     spacing: int = 1  # one patch in this many is coded
     rounds: tuple[Round, ...] = ()
+    coarse_rounds: tuple[Round, ...] = ()  # on the smaller planes of the pyramid
     coarse_share: float = 0.0  # of the low frequencies that the half-size plane supplies
-    chroma_ridge: float = 1.4  # over luma's
 
 
 @dataclass(frozen=True)
@@ -72,35 +70,62 @@ class Settings:
         return next(recipe for recipe in self.recipes if noise_level <= recipe.up_to)
 
 
-def _rounds(sides: list[int], sizes: list[int], window: int, ridge: float, keep: float) -> tuple[Round, ...]:
+def _rounds(
+    sides: list[int], sizes: list[int], window: int, ridge: float, keep: float = 0.0, flat: float = 2.0
+) -> tuple[Round, ...]:
+    """Rounds in which the noise that is kept falls evenly from `keep` to nothing."""
     return tuple(
-        Round(side, side, size, window, ridge, keep * (1 - number / len(sides)))
+        Round(side, size, window, ridge, keep * (1 - number / len(sides)), flat)
         for number, (side, size) in enumerate(zip(sides, sizes, strict=True), 1)
     )
 
 
-_GUIDE = Settings(update="power", init="builtin", fresh_patches=True, budget=1.1)
+_ONE_ROUND = _rounds([8], [32], window=24, ridge=0.75, flat=1)
+_TWO_ROUNDS = _rounds([7, 7], [32, 32], window=24, ridge=1.0, keep=0.8)
+_FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, window=40, ridge=1.15, keep=0.82)
+_FIVE_LARGER_ROUNDS = _rounds([7, 7, 8, 8, 9], [32, 32, 32, 40, 48], window=40, ridge=1.15, keep=0.82)
+_MANY_SIDES = [5, 5, 5, 6, 6, 6, 7, 7, 7, 8, 8, 8, 9, 9]
+_MANY_SIZES = [32] * 3 + [40] * 5 + [48] * 6
+
+# Learning goes on only while it pays: three iterations on most photos, and all twelve on text or line art.
+_GUIDE = Settings(
+    iterations=12,
+    tolerance=0.02,
+    budget=1.06,
+    update="power",
+    init="builtin",
+    training_patches=10_000,
+    fresh_patches=True,
+    inertia=500,
+)
 PRESETS = {
     "classic": Settings(),
     "fast": replace(
         _GUIDE,
-        iterations=1,
-        training_patches=15_000,
         budget=1.13,
-        recipes=(Recipe(math.inf, 5, _rounds([8], [32], 32, 0.75, 0), 1.0),),
+        recipes=(
+            Recipe(35, 5, _rounds([7], [32], window=40, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
+            Recipe(math.inf, 5, _rounds([7], [48], window=48, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
+        ),
     ),
     "balanced": replace(
         _GUIDE,
-        iterations=3,
-        training_patches=10_000,
-        recipes=(Recipe(math.inf, 4, _rounds([7] * 4, [32, 32, 48, 48], 32, 1.1, 0.83), 0.7),),
+        recipes=(
+            Recipe(45, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5),
+            Recipe(math.inf, 7, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
+        ),
     ),
     "best": replace(
         _GUIDE,
-        iterations=5,
-        training_patches=20_000,
         recipes=(
-            Recipe(math.inf, 2, _rounds([4, 5, 5, 6, 6, 7, 7, 8, 8, 9], [48] * 5 + [64] * 5, 48, 1.1, 0.91), 0.55),
+            Recipe(45, 4, _rounds(_MANY_SIDES, _MANY_SIZES, window=56, ridge=1.05, keep=0.9), _FIVE_ROUNDS, 0.45),
+            Recipe(
+                math.inf,
+                4,
+                _rounds([side + 1 for side in _MANY_SIDES], _MANY_SIZES, window=56, ridge=1.05, keep=0.9),
+                _FIVE_ROUNDS,
+                0.6,
+            ),
         ),
     ),
 }

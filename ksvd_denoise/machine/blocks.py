@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .simd import FLAGS, LANES, STRIP, Memory, constant, host_lanes, indices, shuffle
+from .simd import FLAGS, INDEX, LANES, STRIP, Memory, constant, host_lanes, indices, shuffle
 
 BLOCK_ROWS = 4  # of a product
 _BLOCK_VECTORS = 3  # 12 sums, 3 operands and a broadcast fill the 16 registers of AVX2
@@ -16,8 +16,30 @@ _SLIDE = 3  # patch rows that share their loads
 
 
 def _multiply_add(builder: ir.IRBuilder, running: ir.Value, left: ir.Value, right: ir.Value) -> None:
-    product = builder.fmul(left, right, flags=["contract"])
-    builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
+    if isinstance(left.type.element, ir.IntType):
+        builder.store(builder.add(builder.load(running), _multiply_pairs(builder, left, right)), running)
+    else:
+        product = builder.fmul(left, right, flags=["contract"])
+        builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
+
+
+def _multiply_pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+    """Each lane holds two 16-bit integers, and gets the sum of their products."""
+    count = 2 * left.type.count
+    halves, wholes = ir.VectorType(ir.IntType(16), count), ir.VectorType(INDEX, count)
+    products = builder.mul(*(builder.sext(builder.bitcast(pairs, halves), wholes) for pairs in (left, right)))
+    return builder.add(*(shuffle(builder, products, products, list(range(at, count, 2))) for at in (0, 1)))
+
+
+@intrinsic
+def store_pairs(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Store floats as 16-bit integers, rounded toward zero, two to each element of an int32 array."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
+        integers = builder.fptosi(values[2], ir.VectorType(ir.IntType(16), vector.lanes))
+        Memory(context, builder, array, values[0]).store(indices(context, builder, index, values[1]), integers)
+
+    return types.none(array, index, vector), generate
 
 
 def _shifted(builder: ir.IRBuilder, index: list[ir.Value], rows: int, columns: int) -> list[ir.Value]:
@@ -30,7 +52,7 @@ def _product_block(
     left, right, out = arrays
     vectors, lanes = shape
     cells = [(row, vector * lanes) for row in range(BLOCK_ROWS) for vector in range(vectors)]
-    zero = ir.Constant(ir.VectorType(out.element, lanes), None)
+    zero = ir.Constant(ir.VectorType(left.element, lanes), None)
     sums = {
         cell: cgutils.alloca_once_value(
             builder, out.load(_shifted(builder, corner, *cell), lanes) if subtract else zero
@@ -43,20 +65,24 @@ def _product_block(
             operand = right.load(_shifted(builder, [inner.index, corner[1]], 0, column), lanes)
             _multiply_add(builder, sums[row, column], builder.fneg(factor) if subtract else factor, operand)
     for cell in cells:
-        out.store(_shifted(builder, corner, *cell), builder.load(sums[cell]))
+        result = builder.load(sums[cell])
+        if left.element != out.element:
+            result = builder.sitofp(result, ir.VectorType(out.element, lanes))
+        out.store(_shifted(builder, corner, *cell), result)
 
 
 def _product(subtract: bool) -> Any:
     @intrinsic
     def product(_: Any, left: Any, right: Any, out: Any, extent: Any) -> Any:
         lanes = host_lanes(out.dtype)
+        widest = _BLOCK_VECTORS if left.dtype == out.dtype else _BLOCK_VECTORS - 1  # pairs need a spare register
 
         def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
             arrays = [Memory(context, builder, *pair) for pair in zip(signature.args[:3], values, strict=False)]
             first_row, last_row, columns, depth = indices(context, builder, extent, values[3])
             n_vectors = builder.sdiv(builder.add(columns, constant(lanes - 1)), constant(lanes))
             done = cgutils.alloca_once_value(builder, constant(0))
-            for vectors in range(_BLOCK_VECTORS, 0, -1):
+            for vectors in range(widest, 0, -1):
                 # A last block of one vector waits on latency, so 4 vectors are taken as 2 + 2, not 3 + 1.
                 start = builder.load(done)
                 blocks = builder.sdiv(builder.sub(n_vectors, start), constant(vectors))
@@ -81,6 +107,7 @@ def _product(subtract: bool) -> Any:
 # Both take (left, right, out, (first_row, last_row, columns, depth)), and set or lower
 # out[first_row:last_row, :columns] by left[first_row:last_row, :depth] @ right[:depth, :columns].
 # Rows are rounded up to BLOCK_ROWS and columns to whole vectors. `left` may be a transposed view.
+# For `set_product`, both operands may be int32 arrays of 16-bit pairs along the depth.
 set_product = _product(subtract=False)
 subtract_product = _product(subtract=True)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .simd import STRIP
+from .simd import STRIP, VECTOR_BYTES, WIDE
 
 _LINE = 64  # bytes in a cache line, and in the widest vector
 
@@ -27,6 +27,12 @@ def padded(*shape: int, dtype: Any = np.float32, zeroed: bool = True) -> np.ndar
         size *= extent
     memory = (np.zeros if zeroed else np.empty)(size + _LINE, np.uint8)
     return np.ndarray(full_shape, dtype, memory, -memory.ctypes.data % _LINE)
+
+
+def padded_wide(rows: int, columns: int, dtype: Any = np.float32, zeroed: bool = True) -> np.ndarray:
+    """As `padded`, with rows that hold a whole number of wide vectors."""
+    width = WIDE * VECTOR_BYTES // np.dtype(dtype).itemsize
+    return padded(rows, round_up(columns, width), dtype=dtype, zeroed=zeroed)
 
 
 def padded_copy(array: np.ndarray, dtype: Any = np.float32) -> np.ndarray:

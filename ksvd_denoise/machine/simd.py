@@ -20,13 +20,12 @@ FLAGS = sorted(FASTMATH)
 INDEX = ir.IntType(32)
 
 
-def _host_vector_bytes() -> int:
-    features = binding.get_host_cpu_features()
-    return 64 if features.get("avx512f") else 32 if features.get("avx") else 16
-
-
+_FEATURES = binding.get_host_cpu_features()
+_HOST_VECTOR_BYTES = 64 if _FEATURES.get("avx512bw") else 32 if _FEATURES.get("avx2") else 16
 # The variable lets the tests run every width on one machine.
-VECTOR_BYTES = int(os.environ.get("KSVD_VECTOR_BYTES") or _host_vector_bytes())
+VECTOR_BYTES = int(os.environ.get("KSVD_VECTOR_BYTES") or _HOST_VECTOR_BYTES)
+# x86 multiplies and adds pairs of 16-bit integers at twice the rate of floats. Elsewhere the same code is slower.
+MULTIPLIES_PAIRS = VECTOR_BYTES > 16
 LANES = VECTOR_BYTES // 4  # of float32
 STRIP = 8  # pixels of a patch row that are moved at once, on any host
 WIDE = 4  # registers in a wide vector: enough independent work to hide an instruction's latency
@@ -77,6 +76,12 @@ class Memory:
     def broadcast(self, index: list[ir.Value], lanes: int) -> ir.Value:
         return splat(self.builder, self.builder.load(self._address(index, self.element)), lanes)
 
+    def prefetch(self, index: list[ir.Value]) -> None:
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
+        to_read, to_keep, as_data = INDEX(0), INDEX(3), INDEX(1)
+        self.builder.call(function, [self._address(index, ir.IntType(8)), to_read, to_keep, as_data])
+
     def store(self, index: list[ir.Value], vector: ir.Value) -> None:
         self.builder.store(vector, self._address(index, vector.type), align=self.itemsize)
 
@@ -124,6 +129,16 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element into the cache."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
+        Memory(context, builder, array, values[0]).prefetch(indices(context, builder, index, values[1]))
+
+    return types.none(array, index), generate
+
+
+@intrinsic
 def lanes(_: Any, array: Any) -> Any:
     """How many of the array's elements `load` takes."""
     return types.intp(array), lambda *_: constant(host_lanes(array.dtype))
@@ -148,12 +163,16 @@ def lane_numbers(_: Any, like: Any) -> Any:
 
 
 @intrinsic
-def float_bits(_: Any, vector: Any) -> Any:
-    """A float32 vector's bits as int32. Non-negative floats keep their order."""
-    result = Vector(types.int32, vector.lanes)
-    return result(vector), lambda context, builder, _, values: builder.bitcast(
-        values[0], context.get_value_type(result)
-    )
+def magnitude_bits(_: Any, vector: Any) -> Any:
+    """The bits of each float without its sign, as integers, which have the order of the magnitudes."""
+    width = vector.dtype.bitwidth
+    result = Vector(types.Integer.from_bitwidth(width), vector.lanes)
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
+        bits = builder.bitcast(values[0], context.get_value_type(result))
+        return builder.and_(bits, ir.Constant(bits.type, [2 ** (width - 1) - 1] * vector.lanes))
+
+    return result(vector), generate
 
 
 def _is_float(value: ir.Value) -> bool:

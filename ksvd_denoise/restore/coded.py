@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine import simd
 from ..machine.jit import kernel, step
 from ..machine.workers import Workers
+from ..sparse.atoms import Atoms, Workspace, make_workspace
 from ..sparse.coding import Goal
-from ..sparse.pursuit import BLOCK, Atoms, Workspace, correlate, make_workspace, pursue, synthesise
+from ..sparse.pursuit import pursue, synthesise
 from .averaging import EXTRAS, SUMS, WEIGHTS, finish_in_bands, make_spread, paint_in_bands, spread_corners
-from .patches import cut, paste, remove_mean
+from .patches import cut_centred, paste
 from .region import Region
 
 _BAND_ROWS = 32  # no fewer than the largest patch has
@@ -69,11 +69,9 @@ def code_and_average(
 def _code_block(
     atoms: Atoms, work: Workspace, corners: np.ndarray, n_patches: int, budget: float, side: int, sums: np.ndarray
 ) -> None:
-    correlate(atoms, work, n_patches)
+    pursue(atoms, work, n_patches, budget)
     for patch in range(n_patches):
-        count = pursue(atoms, work, patch, budget)
-        for start in range(0, atoms.length, simd.LANES):
-            simd.store(work.signals, (patch, start), synthesise(atoms, work, count, start))
+        synthesise(atoms, work, patch, work.signals, patch, residual=False)
         paste(work.signals, patch, sums, corners[patch, 0], corners[patch, 1], side)
 
 
@@ -89,14 +87,13 @@ def _paint(
     canvas: np.ndarray,
 ) -> None:
     side, spacing, sums = lattice.side, lattice.spacing, canvas[SUMS]
-    corners = np.empty((BLOCK, 2), np.int64)
+    corners = np.empty((len(work.counts), 2), np.int64)
     waiting = 0
     for top in range(rows[0], rows[1]):
         # The first and last patch of a row are pulled inside, so that the borders are covered.
         for position in range(-((lattice.phase + lattice.stagger * top) % spacing), width - side + spacing, spacing):
             left = min(max(position, 0), width - side)
-            cut(noisy, top, left, side, work.signals, waiting)
-            mean, energy = remove_mean(work.signals, waiting, atoms.length)
+            mean, energy = cut_centred(noisy, top, left, side, work.signals, waiting)
             canvas[WEIGHTS, top, left] += 1
             canvas[EXTRAS, top, left] += mean
             if energy > budget * BEYOND_PRECISION:
@@ -104,7 +101,7 @@ def _paint(
             elif energy > budget:
                 work.energies[waiting], corners[waiting, 0], corners[waiting, 1] = energy, top, left
                 waiting += 1
-                if waiting == BLOCK:
+                if waiting == len(corners):
                     _code_block(atoms, work, corners, waiting, budget, side, sums)
                     waiting = 0
     _code_block(atoms, work, corners, waiting, budget, side, sums)

@@ -1,5 +1,6 @@
 """Learn atoms from the patches of noisy planes."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -19,11 +20,10 @@ from ..sparse.ksvd import Batch, has_converged, iterate
 from ..sparse.starts import overcomplete_dct, random_signals, unit_rows
 from ..sparse.update import Rule
 from .coded import BEYOND_PRECISION
-from .patches import cut, remove_mean
+from .patches import cut_centred
 
 BUILTIN_ATOMS = "builtin_atoms.npy"
-_MOST_BATCHES = 8  # further iterations go round them again
-_FULL_SAMPLE = 512 * 512  # pixels; fresh batches shrink in step with a smaller picture
+_MOST_BATCHES = 6  # further iterations go round them again
 _SETTLED = 0.01  # an atom that moves less than this is within noise of its singular vector
 
 
@@ -44,8 +44,8 @@ def draw_batches(plane: np.ndarray, sigma: float, share: float, settings: Settin
     side = settings.patch_size
     n_rows, n_columns = (max(extent - side + 1, 0) for extent in plane.shape)
     n_positions = n_rows * n_columns if sigma else 0
-    wanted = min(share, plane.size / _FULL_SAMPLE) if settings.fresh_patches else share
-    count = min(int(np.ceil(wanted * settings.training_patches)), n_positions)
+    n_batches = max(min(settings.iterations, _MOST_BATCHES), 1) if settings.fresh_patches else 1
+    count = min(math.ceil(share * settings.training_patches), math.ceil(n_positions / n_batches))
     scaled = padded(*plane.shape)
     np.multiply(plane, np.float32(1 / (sigma or 1)), out=scaled[: plane.shape[0], : plane.shape[1]])
     rng = np.random.default_rng([settings.seed, key])
@@ -57,8 +57,7 @@ def draw_batches(plane: np.ndarray, sigma: float, share: float, settings: Settin
         kept, idle_energy = _cut_active(scaled, rng.random(count), shape, (settings.budget * side) ** 2, signals)
         return Batch(signals[:kept, : side * side].copy(), count - kept, idle_energy)
 
-    n_batches = min(settings.iterations, _MOST_BATCHES) if settings.fresh_patches else 1
-    return [draw() for _ in range(max(n_batches, 1))]
+    return [draw() for _ in range(n_batches)]
 
 
 def pool(drawn: Sequence[list[Batch]]) -> list[Batch]:
@@ -79,14 +78,14 @@ def learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, prog
 
     advance = meter(report)
     rule = Rule(_SETTLED if settings.update == "svd" else np.inf, settings.inertia * _starts_from_builtin(settings))
-    states = iterate(batches, learned.atoms, goal, rule, workers, lambda share: advance(share))
+    states = iterate(batches, learned.atoms, goal, rule, workers, lambda share: advance(share), rounded=True)
     for state in islice(states, settings.iterations):
         errors, counts = (*learned.errors, state.error), (*learned.atoms_per_patch, state.atoms_per_signal)
         learned = Learned(state.atoms, state.usage, errors, counts)
         progress(Progress("learn", 1.0, state.number, settings.iterations, state.atoms_per_signal, state.error))
         costs.append(state.cost)
         advance = meter(report)
-        if has_converged(costs, settings.tolerance):
+        if has_converged(costs, settings.tolerance, 1 + settings.fresh_patches):
             break
     return learned
 
@@ -123,8 +122,7 @@ def _cut_active(
         position = min(int((index + offsets[index]) * n_positions / len(offsets)), n_positions - 1)
         last_vector = (kept, (side * side - 1) // simd.LANES * simd.LANES)
         simd.store(signals, last_vector, simd.filled(simd.load(signals, last_vector), 0))
-        cut(plane, position // n_columns, position % n_columns, side, signals, kept)
-        _, energy = remove_mean(signals, kept, side * side)
+        _, energy = cut_centred(plane, position // n_columns, position % n_columns, side, signals, kept)
         idle_energy += energy if energy <= budget else 0
         kept += budget < energy <= budget * BEYOND_PRECISION
     return kept, idle_energy

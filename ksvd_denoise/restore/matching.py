@@ -13,6 +13,7 @@ from ..machine.jit import inlined, step
 _COLUMN_BITS = 6
 _POSITION = 1 << 2 * _COLUMN_BITS
 _UNREACHABLE = np.iinfo(np.int32).max
+_COLUMN_STEP = 2  # comparing every other column of a patch finds groups just as good
 _WORD = 64  # keys whose comparisons fill one integer
 _DOUBLING_OFFSET = 80  # pixels at which a distance counts double: near patches are more often true matches
 
@@ -44,7 +45,7 @@ def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int
     for row in range(window):
         for column in range(0, window, simd.STRIP):
             penalty = simd.load_strip(search.penalties, (window + row - row_offset, window + column - column_offset))
-            bits = simd.float_bits(simd.load_strip(search.distances, (row, column)) * penalty)
+            bits = simd.magnitude_bits(simd.load_strip(search.distances, (row, column)) * penalty)
             keys = (bits & -_POSITION) + simd.lane_numbers(bits) + ((row << _COLUMN_BITS) + column)
             simd.store(search.keys, row * window + column, keys)
             lowest, highest = simd.minimum(lowest, keys), simd.maximum(highest, keys)
@@ -76,18 +77,17 @@ def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: i
 
 @step
 def find_group(
-    plane: np.ndarray, last: tuple[int, int], corner: tuple[int, int], shape: tuple[int, int], size: int, search: Search
+    plane: np.ndarray, last: tuple[int, int], corner: tuple[int, int], side: int, size: int, search: Search
 ) -> None:
-    """Fill search.members[:size] for the reference at `corner`. Corners run from (0, 0) to `last`.
-
-    `shape` is the patch's side and the step between the columns that are compared.
-    """
+    """Fill search.members[:size] for the reference at `corner`. Corners run from (0, 0) to `last`."""
     window = search.window
     top = min(max(corner[0] - window // 2, 0), last[0] + 1 - window)
     left = min(max(corner[1] - window // 2, 0), last[1] + 1 - window)
     for row in range(0, window, CANDIDATE_ROWS):
         for column in range(0, window, simd.LANES):
-            patch_distances(plane, corner, (top + row, left + column), shape, search.distances, (row, column))
+            patch_distances(
+                plane, corner, (top + row, left + column), (side, _COLUMN_STEP), search.distances, (row, column)
+            )
     lowest, highest = _make_keys(search, corner[0] - top, corner[1] - left)
     threshold = _threshold(search.keys, window * window, size, lowest, highest)
 

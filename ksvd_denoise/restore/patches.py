@@ -30,8 +30,7 @@ def paste(rows: np.ndarray, row: int, sums: np.ndarray, top: int, left: int, sid
 
 
 @inlined
-def remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]:
-    """Centre the patch in rows[row]. Returns its mean, and the energy that is left."""
+def _remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]:
     sums = squares = simd.filled(simd.load(rows, (row, 0)), 0)
     for start in range(0, length, simd.LANES):
         sums += simd.load(rows, (row, start))
@@ -47,3 +46,13 @@ def remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]:
         simd.store(rows, (row, whole), values)
         squares += values * values
     return mean, simd.total(squares)
+
+
+@inlined
+def cut_centred(plane: np.ndarray, top: int, left: int, side: int, rows: np.ndarray, row: int) -> tuple[float, float]:
+    """As `cut`, less the patch's mean. Returns the mean, and the energy that is left."""
+    if side == STRIP:  # the same steps, which the compiler unrolls into registers for the usual size
+        cut(plane, top, left, STRIP, rows, row)
+        return _remove_mean(rows, row, STRIP * STRIP)
+    cut(plane, top, left, side, rows, row)
+    return _remove_mean(rows, row, side * side)

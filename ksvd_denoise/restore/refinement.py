@@ -15,6 +15,8 @@ from .matching import Search, find_group, make_search
 from .patches import paste
 from .region import Region
 
+_CHROMA_RIDGE = 1.4  # over that of luma
+_GUIDE_WEIGHT = np.float32(15)  # half a flat patch: the guide counts where groups found few true matches
 _LEAST_NOISE = 1e-3  # of sigma: keeps the ridge above zero
 
 
@@ -31,7 +33,6 @@ class _Task(NamedTuple):
     """What a band needs to know of its round."""
 
     last: tuple[int, int]  # the corner of the bottom right patch
-    column_step: int
     sigmas: np.ndarray
     ridges: np.ndarray  # for each plane, per unit of noise variance
     keep: float
@@ -45,18 +46,17 @@ def refine(
     sigmas: np.ndarray,
     plan: Round,
     number: int,
-    chroma_ridge: float,
     workers: Workers,
     advance: Callable[[float], None],
 ) -> None:
     """Run round `number`, counted from 0, and update `state.guide` and `state.partial`."""
     last = (region.height - plan.side, region.width - plan.side)
     # A different grid each round gains quality for nothing. These fractions never repeat.
-    tops = _grid(last[0], plan.step, region.top + int(number * 0.57 % 1 * plan.step))
-    lefts = _grid(last[1], plan.step, region.left + int(number * 0.38 % 1 * plan.step))
-    ridges = np.full(len(sigmas), plan.ridge * chroma_ridge * plan.side**2)
-    ridges[0] /= chroma_ridge
-    task = _Task(last, plan.column_step, sigmas, ridges, float(plan.keep), float(plan.flat), number == 0)
+    tops = _grid(last[0], plan.side, region.top + int(number * 0.57 % 1 * plan.side))
+    lefts = _grid(last[1], plan.side, region.left + int(number * 0.38 % 1 * plan.side))
+    ridges = np.full(len(sigmas), plan.ridge * plan.side**2)
+    ridges[1:] *= _CHROMA_RIDGE
+    task = _Task(last, sigmas, ridges, float(plan.keep), float(plan.flat), number == 0)
     bands = _bands(tops, plan.window, plan.side)
     matched = state.guide[0] if task.first_round else state.partial[0]
 
@@ -136,9 +136,9 @@ def _restore_group(state: State, plane: int, members: np.ndarray, task: _Task, g
 def _paint(
     state: State, matched: np.ndarray, tops: np.ndarray, lefts: np.ndarray, task: _Task, search: Search, group: Group
 ) -> None:
-    for top in tops:
-        for left in lefts:
-            find_group(matched, task.last, (top, left), (group.side, task.column_step), group.size, search)
+    for left in lefts:  # down the band's few rows first, so that windows overlap in the cache
+        for top in tops:
+            find_group(matched, task.last, (top, left), group.side, group.size, search)
             for plane in range(len(task.sigmas)):
                 if task.sigmas[plane] > 0:
                     _restore_group(state, plane, search.members, task, group)
@@ -154,6 +154,6 @@ def _finish(state: State, sigmas: np.ndarray, rows: tuple[int, int], width: int,
             sums, guide, partial = (state.canvas[plane, SUMS, row], state.guide[plane, row], state.partial[plane, row])
             for column in range(width):
                 share = np.float32(1) / spread[WEIGHTS, column]
-                estimate = sums[column] * share
+                estimate = (sums[column] + _GUIDE_WEIGHT * guide[column]) / (spread[WEIGHTS, column] + _GUIDE_WEIGHT)
                 guide[column] = estimate
                 partial[column] = estimate + spread[EXTRAS, column] * share * (partial[column] - estimate)

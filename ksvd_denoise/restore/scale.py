@@ -8,8 +8,8 @@ from ..machine.buffers import padded, padded_copy
 from ..machine.workers import Workers
 from ..presets import Recipe, Settings
 from ..progress import part
+from ..sparse.atoms import Atoms
 from ..sparse.coding import Goal
-from ..sparse.pursuit import Atoms
 from .coded import code_and_average
 from .refinement import State, refine
 from .region import Region
@@ -22,13 +22,13 @@ def restore_scale(
     region: Region,
     sigmas: np.ndarray,
     noise_level: float,
+    recipe: Recipe,
     atoms: Sequence[Atoms],
     settings: Settings,
     workers: Workers,
     advance: Callable[[float], None],
 ) -> np.ndarray:
     """Denoise float32 `planes`, each with white noise of its sigma. A sigma of 0 leaves its plane alone."""
-    recipe = settings.recipe_for(noise_level)
     _, height, width = planes.shape
     planes = _at_least(planes, _least_extent(settings, recipe))
     region = region._replace(height=planes.shape[1], width=planes.shape[2])
@@ -55,7 +55,7 @@ def restore_scale(
     if recipe.rounds:
         state = State(noisy, guide, padded_copy(planes), canvas)
         for number, plan in enumerate(recipe.rounds):
-            refine(state, region, sigmas, plan, number, recipe.chroma_ridge, workers, advance)
+            refine(state, region, sigmas, plan, number, workers, advance)
     return guide[:, :height, :width].copy()
 
 

@@ -10,10 +10,10 @@ from scipy import sparse
 
 from ..checks import OptionError, check_choice, check_count, check_number
 from ..machine.workers import Workers
+from .atoms import lay_out
 from .coding import Goal, encode
 from .kmeans import iterate_means
 from .ksvd import Batch, Iteration, has_converged, iterate
-from .pursuit import lay_out
 from .starts import random_signals, row_norms, unit_rows
 from .update import Rule
 
@@ -69,10 +69,13 @@ def sparse_code(
     goal = problem.goal._replace(l1=problem.goal.l1 / norms[0])
     with Workers(threads) as workers:
         layout = lay_out((atoms / norms[:, None]).astype(problem.signals.dtype))
-        counts, chosen, weights = encode(problem.signals, layout, goal, workers)
+        rows, chosen, weights = encode(problem.signals, layout, goal, workers)
     weights = (weights * (problem.unit / norms)[chosen]).astype(signals.dtype)
-    starts = np.concatenate([[0], counts]).cumsum(dtype=np.int32 if len(chosen) < 2**31 else np.int64)
-    codes = sparse.csr_array((weights, chosen, starts), (len(signals), len(atoms)))
+    starts = np.concatenate([[0], np.bincount(rows, minlength=len(signals)).cumsum()])
+    codes = sparse.csr_array(
+        (weights, chosen.view(np.int32), starts.astype(sparse.get_index_dtype(maxval=len(rows)))),
+        (len(signals), len(atoms)),
+    )
     codes.sort_indices()
     return codes
 

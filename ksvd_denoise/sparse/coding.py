@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..machine.buffers import round_up
 from ..machine.jit import kernel
 from ..machine.workers import Workers
 from ..progress import ignore
-from .codes import Codes, empty_codes, load_block, record
+from .atoms import BLOCK, Atoms, Workspace, make_workspace
+from .codes import Codes, empty_codes, load_block, store_block
 from .lasso import code_by_lasso
-from .pursuit import BLOCK, Atoms, Workspace, make_workspace, pursue
+from .pursuit import pursue
 
-_CHUNK_OPERATIONS = 30_000_000  # multiply-adds a task: about a millisecond
+_CHUNK_OPERATIONS = 200_000_000  # multiply-adds in a task at most: a few milliseconds
+_CHUNKS_A_THREAD = 6
 
 
 class Goal(NamedTuple):
@@ -36,29 +39,37 @@ def encode(
 ) -> Codes:
     """Code the rows of `signals`, fill the padded `residuals` if given, and report each chunk's share."""
     most = goal.most_atoms(atoms)
-    size = BLOCK * min(max(_CHUNK_OPERATIONS // (BLOCK * atoms.n_atoms * (atoms.length + most)), 1), 64)
+    # A signal's code does not depend on its chunk, so chunks may suit the thread count.
+    largest = _CHUNK_OPERATIONS // (atoms.n_atoms * (atoms.length + most))
+    size = round_up(max(min(len(signals) // (_CHUNKS_A_THREAD * workers.threads), largest), 1), BLOCK)
     kept = np.empty((0, 0), signals.dtype) if residuals is None else residuals
     code_chunk, limit = (code_by_lasso, goal.l1) if goal.l1 else (_code_by_pursuit, goal.max_error**2)
 
     def run(first: int) -> Codes:
-        chunk = signals[first : first + size]
+        last = min(first + size, len(signals))
         work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, most, signals.dtype)
-        codes = empty_codes(len(chunk), len(chunk) * most, signals.dtype)
-        used = code_chunk(chunk, atoms, work, float(limit), codes, kept[first : first + size])
-        advance(len(chunk) / len(signals))
-        return Codes(codes.counts, codes.chosen[:used].copy(), codes.weights[:used].copy())
+        codes = workers.scratch(empty_codes, 1 << (size * most).bit_length(), signals.dtype)
+        used = code_chunk(signals, (first, last), atoms, work, float(limit), codes, kept)
+        advance((last - first) / len(signals))
+        return Codes(*(entries[:used].copy() for entries in codes))
 
-    chunks = workers.map(run, range(0, len(signals), size)) or [empty_codes(0, 0, signals.dtype)]
+    chunks = workers.map(run, range(0, len(signals), size)) or [empty_codes(0, signals.dtype)]
     return Codes(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
 @kernel
 def _code_by_pursuit(
-    signals: np.ndarray, atoms: Atoms, work: Workspace, budget: float, codes: Codes, residuals: np.ndarray
+    signals: np.ndarray,
+    span: tuple[int, int],
+    atoms: Atoms,
+    work: Workspace,
+    budget: float,
+    codes: Codes,
+    residuals: np.ndarray,
 ) -> int:
     used = 0
-    for first in range(0, len(signals), BLOCK):
-        for signal in range(load_block(signals, first, atoms, work)):
-            count = pursue(atoms, work, signal, budget)
-            used = record(atoms, work, count, signal, first + signal, codes, used, residuals)
+    for first in range(span[0], span[1], len(work.counts)):
+        n_signals = load_block(signals, first, span[1], atoms.length, work)
+        pursue(atoms, work, n_signals, budget)
+        used = store_block(atoms, work, first, n_signals, codes, used, residuals)
     return used

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from ..machine.jit import kernel
 from ..machine.workers import Workers
+from .atoms import BLOCK, Atoms, Workspace, correlate, lay_out, make_workspace
 from .codes import load_block
 from .ksvd import Iteration, worst_fitted
-from .pursuit import BLOCK, Atoms, Workspace, lay_out, make_workspace
 
 _CHUNK = 64 * BLOCK
 
@@ -47,7 +47,9 @@ def _nearest(signals: np.ndarray, means: Atoms, workers: Workers) -> np.ndarray:
 @kernel
 def _label(signals: np.ndarray, means: Atoms, work: Workspace, labels: np.ndarray) -> None:
     for first in range(0, len(signals), BLOCK):
-        for signal in range(load_block(signals, first, means, work)):
+        n_signals = load_block(signals, first, len(signals), means.length, work)
+        correlate(means, work, n_signals)
+        for signal in range(n_signals):
             least = np.inf
             for atom in range(means.n_atoms):
                 distance = means.gram[atom, atom] - 2 * work.correlations[signal, atom]

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine.buffers import padded
+from ..machine.buffers import padded_wide
 from ..machine.jit import kernel
 from ..machine.workers import Workers
 from ..progress import ignore
+from .atoms import Atoms, dot, lay_out
 from .coding import Goal, encode
-from .pursuit import Atoms, lay_out
 from .starts import unit_rows
 from .update import Rule, sort_by_atom, update_atoms
 
@@ -44,31 +44,31 @@ def iterate(
     rule: Rule,
     workers: Workers,
     advance: Callable[[float], None] = ignore,
+    rounded: bool = False,
 ) -> Iterator[Iteration]:
     """Run K-SVD from the unit-norm atoms `start` for as long as the caller asks, on each batch in turn.
 
-    `advance` receives the share of an iteration that each chunk covers.
+    `advance` receives the share of an iteration that each chunk covers. `rounded` is that of `lay_out`.
     """
     n_atoms, length = start.shape
-    atoms = lay_out(start)
-    residuals = padded(max(len(batch.signals) for batch in batches), length, dtype=start.dtype, zeroed=False)
+    atoms = lay_out(start, rounded)
+    residuals = padded_wide(max(len(batch.signals) for batch in batches), length, dtype=start.dtype, zeroed=False)
     for number, (signals, n_idle, idle_energy) in enumerate(cycle(batches), 1):
         users = sort_by_atom(encode(signals, atoms, goal, workers, residuals, advance), n_atoms)
         update_atoms(atoms.rows, length, users, residuals, rule._replace(l1=goal.l1))
 
-        misfits = np.empty(len(signals), start.dtype)
-        _energies(residuals, length, misfits)
+        misfits = _energies(residuals[: len(signals)], length, workers)
         n_signals = max(len(signals) + n_idle, 1)
-        energy = float(misfits.sum(dtype=np.float64)) + idle_energy
-        error = (energy / (n_signals * length)) ** 0.5
+        energy = float(misfits.sum(dtype=np.float64))
+        error = ((energy + idle_energy) / (n_signals * length)) ** 0.5
         if goal.l1:
             cost = energy / 2 + goal.l1 * float(np.abs(users.weights).sum(dtype=np.float64))
         else:
-            cost = (energy + goal.max_error**2 * len(users.weights)) / n_signals
-        usage, learned = np.diff(users.starts), atoms.rows[:n_atoms, :length].copy()
+            cost = energy + goal.max_error**2 * len(users.weights)
+        usage, learned = np.diff(users.starts).astype(np.int64), atoms.rows[:n_atoms, :length].copy()
         yield Iteration(number, learned, usage, error, len(users.weights) / n_signals, cost)
 
-        atoms = lay_out(learned)
+        atoms = lay_out(learned, rounded)
         if not rule.inertia:  # with it, an unused atom is prior knowledge that this sample happened not to need
             atoms = _without_wasted(atoms, usage, signals, misfits)
 
@@ -89,7 +89,7 @@ def _without_wasted(atoms: Atoms, usage: np.ndarray, signals: np.ndarray, misfit
         return atoms
     rows = atoms.rows[: atoms.n_atoms, : atoms.length]
     rows[replaced] = unit_rows(signals[worst])
-    return lay_out(rows)
+    return lay_out(rows, rounded=len(atoms.pairs) > 0)
 
 
 def worst_fitted(wasted: np.ndarray, misfits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,10 +107,14 @@ def _mark_duplicates(gram: np.ndarray, wasted: np.ndarray) -> None:
         wasted[atom] |= repeats > 0
 
 
+def _energies(rows: np.ndarray, length: int, workers: Workers) -> np.ndarray:
+    energies, size = np.empty(len(rows), rows.dtype), 8192
+    starts = range(0, len(rows), size)
+    workers.map(lambda at: _fill_energies(rows[at : at + size], length, energies[at : at + size]), starts)
+    return energies
+
+
 @kernel
-def _energies(rows: np.ndarray, length: int, out: np.ndarray) -> None:
+def _fill_energies(rows: np.ndarray, length: int, out: np.ndarray) -> None:
     for row in range(len(out)):
-        energy = rows[row, 0] - rows[row, 0]
-        for sample in range(length):
-            energy += rows[row, sample] * rows[row, sample]
-        out[row] = energy
+        out[row] = dot(rows, row, rows, row, length)

@@ -4,24 +4,32 @@ The penalty is lowered from the level at which the code is empty. The code moves
 atom joins it or a coefficient crosses zero, so the result is exact after about as many steps as it has atoms.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..machine.jit import kernel, step
-from .codes import Codes, load_block, record
-from .pursuit import BLOCK, Atoms, Workspace
+from .atoms import Atoms, Workspace, correlate
+from .codes import Codes, load_block, store_block
 
 _DEPENDENT = 1e-11  # the squared share of an atom that lies outside the span of the code's atoms
 _STEPS_PER_ATOM = 20  # a guard: rounding can make a degenerate path go round in a circle
 _FREE, _ACTIVE, _BARRED = range(3)
 
 
+class _Code(NamedTuple):
+    chosen: np.ndarray
+    weights: np.ndarray
+    factor: np.ndarray  # the Cholesky factor of the chosen atoms' Gram matrix, with its diagonal inverted
+
+
 @step
-def _extend_factor(gram: np.ndarray, work: Workspace, count: int) -> bool:
-    """Add the row for work.chosen[count] to the Cholesky factor, unless the earlier atoms span it."""
-    atom, factor = work.chosen[count], work.factor
+def _extend_factor(gram: np.ndarray, code: _Code, count: int) -> bool:
+    """Add the row for code.chosen[count] to the Cholesky factor, unless the earlier atoms span it."""
+    atom, factor = code.chosen[count], code.factor
     novelty = gram[atom, atom]
     for earlier in range(count):
-        overlap = gram[atom, work.chosen[earlier]]
+        overlap = gram[atom, code.chosen[earlier]]
         for column in range(earlier):
             overlap -= factor[earlier, column] * factor[count, column]
         factor[count, earlier] = overlap * factor[earlier, earlier]
@@ -32,12 +40,12 @@ def _extend_factor(gram: np.ndarray, work: Workspace, count: int) -> bool:
 
 @step
 def _find_direction(
-    gram: np.ndarray, work: Workspace, count: int, correlations: np.ndarray, direction: np.ndarray, slopes: np.ndarray
+    gram: np.ndarray, code: _Code, count: int, correlations: np.ndarray, direction: np.ndarray, slopes: np.ndarray
 ) -> None:
     """How fast the coefficients grow, and all correlations fall, as the penalty is lowered."""
-    factor = work.factor
+    factor = code.factor
     for row in range(count):
-        value = np.sign(correlations[work.chosen[row]])
+        value = np.sign(correlations[code.chosen[row]])
         for column in range(row):
             value -= factor[row, column] * direction[column]
         direction[row] = value * factor[row, row]
@@ -46,7 +54,7 @@ def _find_direction(
         value = direction[row] = direction[row] * factor[row, row]
         for column in range(row):
             direction[column] -= factor[row, column] * value
-        overlaps = gram[work.chosen[row]]
+        overlaps = gram[code.chosen[row]]
         for atom in range(len(slopes)):
             slopes[atom] += overlaps[atom] * value
 
@@ -66,43 +74,43 @@ def _next_to_join(
 
 
 @step
-def _drop(gram: np.ndarray, work: Workspace, count: int, leaving: int, status: np.ndarray) -> None:
+def _drop(gram: np.ndarray, code: _Code, count: int, leaving: int, status: np.ndarray) -> None:
     status[:] = _FREE  # the span shrinks, so barred atoms may join again
     for entry in range(count - 1):
         if entry >= leaving:
-            work.chosen[entry], work.weights[entry] = work.chosen[entry + 1], work.weights[entry + 1]
-            _extend_factor(gram, work, entry)
-        status[work.chosen[entry]] = _ACTIVE
+            code.chosen[entry], code.weights[entry] = code.chosen[entry + 1], code.weights[entry + 1]
+            _extend_factor(gram, code, entry)
+        status[code.chosen[entry]] = _ACTIVE
 
 
 @step
 def _follow_path(
-    gram: np.ndarray, work: Workspace, correlations: np.ndarray, l1: float, status: np.ndarray, rates: np.ndarray
+    gram: np.ndarray, code: _Code, correlations: np.ndarray, l1: float, status: np.ndarray, rates: np.ndarray
 ) -> int:
     direction, slopes = rates[0], rates[1]
     status[:] = _FREE
     count, penalty = 0, l1
     for atom in range(len(status)):
         penalty = max(penalty, abs(correlations[atom]) * 1.001)
-    for _ in range(_STEPS_PER_ATOM * (len(work.chosen) + 1)):
-        _find_direction(gram, work, count, correlations, direction, slopes)
+    for _ in range(_STEPS_PER_ATOM * (len(code.chosen) + 1)):
+        _find_direction(gram, code, count, correlations, direction, slopes)
         distance, joining, leaving = penalty - l1, -1, -1
-        if count < len(work.chosen):
+        if count < len(code.chosen):
             distance, joining = _next_to_join(correlations, slopes, status, penalty, distance)
         for entry in range(count):
-            if 0 < -work.weights[entry] / direction[entry] < distance:
-                distance, joining, leaving = -work.weights[entry] / direction[entry], -1, entry
+            if 0 < -code.weights[entry] / direction[entry] < distance:
+                distance, joining, leaving = -code.weights[entry] / direction[entry], -1, entry
         for entry in range(count):
-            work.weights[entry] += distance * direction[entry]
+            code.weights[entry] += distance * direction[entry]
         for atom in range(len(status)):
             correlations[atom] -= distance * slopes[atom]
         penalty -= distance
         if leaving >= 0:
-            _drop(gram, work, count, leaving, status)
+            _drop(gram, code, count, leaving, status)
             count -= 1
         elif joining >= 0:
-            work.chosen[count], work.weights[count] = joining, 0
-            joined = _extend_factor(gram, work, count)
+            code.chosen[count], code.weights[count] = joining, 0
+            joined = _extend_factor(gram, code, count)
             status[joining] = _ACTIVE if joined else _BARRED
             count += joined
         else:
@@ -112,12 +120,23 @@ def _follow_path(
 
 @kernel
 def code_by_lasso(
-    signals: np.ndarray, atoms: Atoms, work: Workspace, l1: float, codes: Codes, residuals: np.ndarray
+    signals: np.ndarray,
+    span: tuple[int, int],
+    atoms: Atoms,
+    work: Workspace,
+    l1: float,
+    codes: Codes,
+    residuals: np.ndarray,
 ) -> int:
     status, rates = np.empty(atoms.n_atoms, np.int8), np.empty((2, atoms.n_atoms))
+    most = len(work.basis)
+    factor = np.empty((most, most))
     used = 0
-    for first in range(0, len(signals), BLOCK):
-        for signal in range(load_block(signals, first, atoms, work)):
-            count = _follow_path(atoms.gram, work, work.correlations[signal], l1, status, rates)
-            used = record(atoms, work, count, signal, first + signal, codes, used, residuals)
+    for first in range(span[0], span[1], len(work.counts)):
+        n_signals = load_block(signals, first, span[1], atoms.length, work)
+        correlate(atoms, work, n_signals)
+        for signal in range(n_signals):
+            code = _Code(work.chosen[signal, :most], work.weights[signal, :most], factor)
+            work.counts[signal] = _follow_path(atoms.gram, code, work.correlations[signal], l1, status, rates)
+        used = store_block(atoms, work, first, n_signals, codes, used, residuals)
     return used
