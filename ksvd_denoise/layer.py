@@ -20,7 +20,7 @@ from .sparse.ksvd import Batch
 from .tiles import Tile
 
 _TYPICAL_SPAN = 215  # between the 1st and 99th percentile of a photo that runs from 0 to 255
-_NOISE_LEVELS = (0.5, 120.0)
+_NOISE_LEVELS = (1.0, 120.0)
 _SMALLEST_HALVED = 16  # pixels across
 _COARSE_WORK = 0.2  # of restoring a scale and all below it
 

@@ -118,11 +118,11 @@ PRESETS = {
     "best": replace(
         _GUIDE,
         recipes=(
-            Recipe(45, 4, _rounds(_MANY_SIDES, _MANY_SIZES, window=56, ridge=1.05, keep=0.9), _FIVE_ROUNDS, 0.45),
+            Recipe(45, 4, _rounds(_MANY_SIDES, _MANY_SIZES, window=56, ridge=1.05, keep=0.9, flat=1), _FIVE_ROUNDS, 0.45),
             Recipe(
                 math.inf,
                 4,
-                _rounds([side + 1 for side in _MANY_SIDES], _MANY_SIZES, window=56, ridge=1.05, keep=0.9),
+                _rounds([side + 1 for side in _MANY_SIDES], _MANY_SIZES, window=56, ridge=1.05, keep=0.9, flat=1),
                 _FIVE_ROUNDS,
                 0.6,
             ),

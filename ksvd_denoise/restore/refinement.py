@@ -15,7 +15,7 @@ from .matching import Search, find_group, make_search
 from .patches import paste
 from .region import Region
 
-_CHROMA_RIDGE = 1.4  # over that of luma
+_CHROMA_RIDGE = 1.15  # over that of luma
 _GUIDE_WEIGHT = np.float32(15)  # half a flat patch: the guide counts where groups found few true matches
 _LEAST_NOISE = 1e-3  # of sigma: keeps the ridge above zero
 

@@ -15,6 +15,7 @@ from .refinement import State, refine
 from .region import Region
 
 _NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
+_MOST_NOISY_WEIGHT = 4  # one bright star makes the level look tiny, and its sky must still be denoised
 
 
 def restore_scale(
@@ -44,7 +45,7 @@ def restore_scale(
             atoms[plane],
             goal,
             recipe.spacing,
-            _NOISY_WEIGHT / noise_level,
+            min(_NOISY_WEIGHT / noise_level, _MOST_NOISY_WEIGHT),
             canvas[plane],
             guide[plane],
             workers,

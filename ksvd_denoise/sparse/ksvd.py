@@ -13,9 +13,10 @@ from ..progress import ignore
 from .atoms import Atoms, dot, lay_out
 from .coding import Goal, encode
 from .starts import unit_rows
-from .update import Rule, sort_by_atom, update_atoms
+from .update import Rule, Users, sort_by_atom, update_atoms
 
 _DUPLICATE = 0.99  # the cosine above which two atoms count as one
+_FEEBLE, _FEEBLE_MISFITS = 0.3, 20  # of the median atom's worth, and of the worst signal's squared error
 
 
 class Batch(NamedTuple):
@@ -70,7 +71,7 @@ def iterate(
 
         atoms = lay_out(learned, rounded)
         if not rule.inertia:  # with it, an unused atom is prior knowledge that this sample happened not to need
-            atoms = _without_wasted(atoms, usage, signals, misfits)
+            atoms = _without_wasted(atoms, users, signals, misfits)
 
 
 def has_converged(costs: Sequence[float], tolerance: float, patience: int = 1) -> bool:
@@ -80,10 +81,13 @@ def has_converged(costs: Sequence[float], tolerance: float, patience: int = 1) -
     return min(costs[-patience:]) >= min(costs[:-patience]) * (1 - tolerance)
 
 
-def _without_wasted(atoms: Atoms, usage: np.ndarray, signals: np.ndarray, misfits: np.ndarray) -> Atoms:
-    """Put the worst-fitted signals in place of unused atoms, and of those that repeat an earlier one."""
-    wasted = usage == 0
-    _mark_duplicates(atoms.gram, wasted)
+def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np.ndarray) -> Atoms:
+    """Put the worst-fitted signals in place of atoms that are unused, repeat an earlier one, or add very little."""
+    wasted, worth = np.diff(users.starts) == 0, np.empty(atoms.n_atoms)
+    _appraise(atoms.gram, users, wasted, worth)
+    # The usual trap is a spare atom beside a good one, while another does the work of two.
+    if worth.min() < min(_FEEBLE * np.median(worth), _FEEBLE_MISFITS * misfits.max(initial=0)):
+        wasted[worth.argmin()] = True
     replaced, worst = worst_fitted(wasted, misfits)
     if not len(replaced):
         return atoms
@@ -99,12 +103,18 @@ def worst_fitted(wasted: np.ndarray, misfits: np.ndarray) -> tuple[np.ndarray, n
 
 
 @kernel
-def _mark_duplicates(gram: np.ndarray, wasted: np.ndarray) -> None:
+def _appraise(gram: np.ndarray, users: Users, wasted: np.ndarray, worth: np.ndarray) -> None:
+    """Mark duplicates as wasted, and find the energy that each atom carries and its nearest neighbour could not."""
     for atom in range(len(wasted)):
-        repeats = 0
-        for earlier in range(atom):
-            repeats += (abs(gram[atom, earlier]) > _DUPLICATE) & (not wasted[earlier])
-        wasted[atom] |= repeats > 0
+        overlaps, nearest, energy = gram[atom], 0, 0.0
+        for other in range(len(wasted)):  # in integers, whose maximum the compiler vectorises
+            nearest = max(nearest, int(abs(overlaps[other]) * 1e4) * (other != atom))
+        if nearest > _DUPLICATE * 1e4:
+            for earlier in range(atom):
+                wasted[atom] |= abs(overlaps[earlier]) > _DUPLICATE and not wasted[earlier]
+        for entry in range(users.starts[atom], users.starts[atom + 1]):
+            energy += users.weights[entry] ** 2
+        worth[atom] = energy * (1 - (nearest / 1e4) ** 2)
 
 
 def _energies(rows: np.ndarray, length: int, workers: Workers) -> np.ndarray:

@@ -45,8 +45,7 @@ def test_threads_do_not_change_a_pixel(preset):
         {"update": "power"},
         {"init": "patches"},
         {"init": "builtin"},
-        {"seed": 1},
-        {"strength": 1.1},
+                {"strength": 1.1},
     ],
     ids=str,
 )
@@ -81,6 +80,11 @@ def test_dtypes_are_kept_and_agree(dtype):
     result = denoise(image.astype(dtype), 8, preset="fast")
     assert result.dtype == dtype
     assert np.abs(result - denoise(image, 8, preset="fast")).mean() < 0.3
+
+
+def test_the_seed_decides_the_draws():
+    first, again, other = (denoise(noisy(GREY), 20, preset="fast", seed=seed) for seed in (1, 1, 2))
+    assert (first == again).all() and (first != other).any()
 
 
 def test_the_channel_axis_may_be_anywhere():
