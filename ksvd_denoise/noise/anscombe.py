@@ -1,6 +1,6 @@
 """The generalised Anscombe transform, which evens out shot noise, and an inverse that keeps brightness.
 
-Samples come centred and scaled so that their variance is 1 + slope * x. After the transform it is 1.
+Samples come centred and scaled so that their variance is max(1 + slope * x, floor). Afterwards it is 1.
 """
 
 import numpy as np
@@ -11,20 +11,20 @@ from .samples import box_mean
 _BIAS_RADIUS = 6
 
 
-def _curve(slope: float) -> tuple[np.float32, np.float32, np.float32]:
+def _curve(slope: float, floor: float) -> tuple[np.float32, np.float32, np.float32]:
     """Slope and offset under the root, and the root below which the curve goes on straight."""
     # Going on straight keeps the curve invertible, and bounds how far the darkest noise is stretched.
     anscombe_term = 3 / 8 * slope**2
-    knee = np.sqrt(max(anscombe_term / 2, 0.003))
+    knee = np.sqrt(max(anscombe_term / 2, floor))
     return np.float32(slope), np.float32(1 + anscombe_term), np.float32(knee)
 
 
-def stabilise(planes: np.ndarray, slope: float) -> None:
+def stabilise(planes: np.ndarray, slope: float, floor: float) -> None:
     """Make the noise of float32 planes even, in place."""
-    _stabilise(planes.reshape(-1), *_curve(slope))
+    _stabilise(planes.reshape(-1), *_curve(slope, floor))
 
 
-def destabilise(planes: np.ndarray, noisy: np.ndarray, slope: float, missing: np.ndarray | None) -> None:
+def destabilise(planes: np.ndarray, noisy: np.ndarray, slope: float, floor: float, missing: np.ndarray | None) -> None:
     """Undo `stabilise` on denoised planes, in place. `noisy` holds their original and is overwritten.
 
     The inverse is convex, so averaging beneath it darkens: by the gap between the curve and its tangent at
@@ -33,8 +33,8 @@ def destabilise(planes: np.ndarray, noisy: np.ndarray, slope: float, missing: np
     """
     for plane, original in zip(planes, noisy, strict=True):
         stabilised = original.copy()
-        stabilise(stabilised, slope)
-        _invert(plane.reshape(-1), stabilised.reshape(-1), original.reshape(-1), *_curve(slope))
+        stabilise(stabilised, slope, floor)
+        _invert(plane.reshape(-1), stabilised.reshape(-1), original.reshape(-1), *_curve(slope, floor))
         if missing is None:
             plane += box_mean(original, _BIAS_RADIUS)
         else:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .spectra import SIDE
 from .window import Window
-
-SIDE = 8
 
 
 def spread_blocks(windows: Sequence[Window], count: int) -> np.ndarray:

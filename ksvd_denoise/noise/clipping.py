@@ -39,6 +39,11 @@ def ramp(value: float, start: float, end: float) -> float:
     return float(min(max((value - start) / (end - start), 0), 1))
 
 
+def variance_left(cut: np.ndarray) -> np.ndarray:
+    """The share of a Gaussian's variance that remains when the share `cut` of its samples is clipped."""
+    return np.interp(cut, _CUT[::-1], _VARIANCE[::-1])
+
+
 def find_clip(patches: np.ndarray, limit: float, inward: float) -> Clip:
     """Judge whether patches (rows of samples) near `limit` look like Gaussian noise cut off there."""
     means = (patches.mean(axis=1) - limit) / inward

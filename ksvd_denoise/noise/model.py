@@ -5,26 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 
 _REAL_CHANGE = 1.2  # estimates of the same noise in different frames stay within this factor
-_LEAST_VARIANCE = 0.01  # as a share of the variance at the pivot
 
 
 @dataclass(frozen=True)
 class LayerNoise:
     """The noise of one grey channel or one RGB triple, in the picture's own units.
 
-    At brightness x the variance is `sigma**2 * (1 + slope * (x - pivot))`. `levels[plane][scale]` is the
-    white noise to remove, at the pivot's brightness, from luma and each chroma plane at each halving.
+    At brightness x the variance is `sigma**2 * max(1 + slope * (x - pivot), floor)`. `levels[plane][scale]`
+    is the white noise to remove, at the pivot's brightness, from luma and each chroma plane at each halving.
     """
 
     sigma: float
     levels: tuple[tuple[float, ...], ...]
     slope: float = 0.0
     pivot: float = 0.0
+    floor: float = 0.001
 
     def sigma_at(self, brightness: np.ndarray) -> np.ndarray:
         """The standard deviation of a sample at each brightness."""
         variance = 1 + self.slope * (np.asarray(brightness, np.float64) - self.pivot)
-        return self.sigma * np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
+        return self.sigma * np.sqrt(np.maximum(variance, self.floor))
 
     @property
     def is_coarse(self) -> bool:

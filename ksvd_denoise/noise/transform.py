@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .anscombe import destabilise, stabilise
-from .blocks import SIDE, spread_blocks
+from .blocks import spread_blocks
 from .clipping import Clip, find_clip, unclip
 from .colour import to_luma_chroma, to_rgb
 from .model import LayerNoise
 from .samples import fill_missing, from_planes, spread_values, to_planes
+from .spectra import SIDE
 from .window import Window
 
 
@@ -23,9 +24,9 @@ class Transform:
     def __init__(
         self, noise: LayerNoise, windows: Sequence[Window], strength: float = 1.0, chroma: float = 1.0
     ) -> None:
-        levels = np.array(noise.levels)
+        levels = np.array(noise.levels, np.float64)
         self._unit = noise.sigma or 1.0
-        self._slope = noise.slope * self._unit
+        self._slope, self._floor = noise.slope * self._unit, noise.floor
         self._centre = noise.pivot if noise.slope else _median(windows)
         self.coarseness = _coarseness(levels)
         self.levels = levels / self._unit * strength
@@ -42,7 +43,7 @@ class Transform:
         """Any tile of the slice as float32 (planes, height, width), with its missing pixels filled."""
         planes, missing = to_planes(window, self._centre, self._unit)
         if self._slope:
-            stabilise(planes, self._slope)
+            stabilise(planes, self._slope, self._floor)
         if missing is not None:
             fill_missing(planes, missing)
         if len(planes) == 3:
@@ -59,7 +60,7 @@ class Transform:
         if len(planes) == 3:
             to_rgb(planes)
         if self._slope:
-            destabilise(planes, noisy, self._slope, missing)
+            destabilise(planes, noisy, self._slope, self._floor, missing)
         for clip in self._clips:
             unclip(planes, clip)
         kept = None if missing is None else window.pixels[missing]

@@ -48,9 +48,7 @@ def test_the_largest_integers_do_not_wrap():
     assert through(pixels, 5).min() > 2**62
 
 
-@pytest.mark.parametrize(
-    ("scale", "offset"), [(2.0**-20, 0), (2.0**20, 0), (1e-200, 0), (1e200, 0), (1, 1e9)]
-)
+@pytest.mark.parametrize(("scale", "offset"), [(2.0**-20, 0), (2.0**20, 0), (1e-200, 0), (1e200, 0), (1, 1e9)])
 def test_scale_and_offset_carry_through(scale, offset):
     pixels = gaussian((40, 40, 3))
     moved = through(pixels * scale + offset, scale, smooth=5)
@@ -68,9 +66,7 @@ def test_colour_noise_stays_white_at_its_level():
 def test_grey_stored_as_rgb_is_one_plane_and_stays_grey():
     grey = gaussian((40, 41), 100, 7).astype(np.float32)
     pixels = np.dstack([grey] * 3)
-    np.testing.assert_allclose(
-        white_layer(7, [window_of(pixels)]).levels, [[7 * 3**0.5, 3.5 * 3**0.5], [0, 0], [0, 0]]
-    )
+    np.testing.assert_allclose(white_layer(7, [window_of(pixels)]).levels, [[7 * 3**0.5, 3.5 * 3**0.5], [0, 0], [0, 0]])
     result = through(pixels, 7, smooth=3)
     assert (result == result[..., :1]).all()
     np.testing.assert_allclose(result[..., 0], through(grey, 7, smooth=3), atol=1e-4)

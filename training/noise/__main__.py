@@ -1,0 +1,31 @@
+"""Simulate noisy pictures, fit the noise regressor to them, and write its weights into the package."""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from ksvd_denoise.noise.regressor import WEIGHTS
+
+from .dataset import load_or_simulate
+from .network import fit
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m training.noise", description=__doc__)
+    parser.add_argument("--pictures", type=int, default=60_000)
+    parser.add_argument("--steps", type=int, default=60_000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cache", type=Path, help="keep the simulation here, and reuse what is here")
+    parser.add_argument("--output", type=Path, default=WEIGHTS)
+    options = parser.parse_args()
+
+    with TemporaryDirectory() as scratch:
+        examples = load_or_simulate(options.pictures, options.seed, options.cache or Path(scratch))
+    np.savez(options.output, *fit(examples, options.steps, options.seed))
+    print(f"Fitted to {len(examples.kind)} planes: {options.output}")
+
+
+if __name__ == "__main__":
+    main()
