@@ -67,7 +67,7 @@ def extremes(options: Options) -> None:
     def rows() -> Iterator[list[object]]:
         photos = [options.load(name) for name in options.names("set12")]
         cases = [("set12", photos, sigma) for sigma in (2, 5, 100)]
-        for name, picture in _drawings().items():
+        for name, picture in drawings().items():
             cases += [(name, [options.cut(picture)], sigma) for sigma in (2, 5, 25, 100)]
         for name, pictures, sigma in cases:
             base, *others = (fmean(psnr_of(preset, clean, sigma) for clean in pictures) for preset in PRESETS)
@@ -89,7 +89,7 @@ def table(options: Options) -> None:
     plot_quality_against_time(trials, title, options.figure("quality-against-time.png"))
 
 
-def _drawings(side: int = 384) -> dict[str, np.ndarray]:
+def drawings(side: int = 384) -> dict[str, np.ndarray]:
     generator = np.random.default_rng(0)
     text, lines = Image.new("L", (side, side), 235), Image.new("L", (side, side), 235)
     for top in range(4, side, 22):

@@ -71,11 +71,17 @@ class Settings:
 
 
 def _rounds(
-    sides: list[int], sizes: list[int], window: int, ridge: float, keep: float = 0.0, flat: float = 2.0
+    sides: list[int],
+    sizes: list[int],
+    window: int,
+    ridge: float,
+    keep: float = 0.0,
+    flat: float = 2.0,
+    fall: float = 0.0,
 ) -> tuple[Round, ...]:
-    """Rounds in which the noise that is kept falls evenly from `keep` to nothing."""
+    """Rounds over which the noise that is kept falls evenly from `keep` to nothing, and the ridge by `fall`."""
     return tuple(
-        Round(side, size, window, ridge, keep * (1 - number / len(sides)), flat)
+        Round(side, size, window, ridge - fall * number / len(sides), keep * (1 - number / len(sides)), flat)
         for number, (side, size) in enumerate(zip(sides, sizes, strict=True), 1)
     )
 
@@ -84,8 +90,12 @@ _ONE_ROUND = _rounds([8], [32], window=24, ridge=0.75, flat=1)
 _TWO_ROUNDS = _rounds([7, 7], [32, 32], window=24, ridge=1.0, keep=0.8)
 _FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, window=40, ridge=1.15, keep=0.82)
 _FIVE_LARGER_ROUNDS = _rounds([7, 7, 8, 8, 9], [32, 32, 32, 40, 48], window=40, ridge=1.15, keep=0.82)
-_MANY_SIDES = [5, 5, 5, 6, 6, 6, 7, 7, 7, 8, 8, 8, 9, 9]
-_MANY_SIZES = [32] * 3 + [40] * 5 + [48] * 6
+_TEN_SIZES = [32] * 4 + [48] * 3 + [64] * 3
+_TEN_ROUNDS = _rounds([4, 4, 5, 5, 6, 6, 7, 7, 8, 9], _TEN_SIZES, window=56, ridge=1.3, keep=0.98, flat=0.5, fall=0.4)
+_TEN_LARGER_ROUNDS = _rounds(
+    [4, 5, 5, 6, 7, 7, 8, 9, 10, 12], _TEN_SIZES, window=56, ridge=1.2, keep=0.94, flat=0.5, fall=0.2
+)
+_SIX_ROUNDS = _rounds([4, 5, 5, 6, 7, 8], [32] * 3 + [48] * 3, window=40, ridge=1.3, keep=0.95, flat=0.5, fall=0.3)
 
 # Learning goes on only while it pays: three iterations on most photos, and all twelve on text or line art.
 _GUIDE = Settings(
@@ -117,15 +127,10 @@ PRESETS = {
     ),
     "best": replace(
         _GUIDE,
+        budget=1.1,
         recipes=(
-            Recipe(45, 4, _rounds(_MANY_SIDES, _MANY_SIZES, window=56, ridge=1.05, keep=0.9, flat=1), _FIVE_ROUNDS, 0.45),
-            Recipe(
-                math.inf,
-                4,
-                _rounds([side + 1 for side in _MANY_SIDES], _MANY_SIZES, window=56, ridge=1.05, keep=0.9, flat=1),
-                _FIVE_ROUNDS,
-                0.6,
-            ),
+            Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45),
+            Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55),
         ),
     ),
 }

@@ -111,12 +111,12 @@ def _power_step(fit: _Fit, atom: int, weights: np.ndarray, overlap: float) -> fl
 def _adopt(fit: _Fit, atom: int, weights: np.ndarray) -> None:
     """Make the trial atom the atom, with these coefficients and the residuals that go with them."""
     users = fit.users
-    entries = range(users.starts[atom], users.starts[atom + 1])
+    entries, last = range(users.starts[atom], users.starts[atom + 1]), np.uint64(len(weights) - 1)
     for start in range(0, fit.length, simd.WIDE * simd.lanes(fit.rows)):
         old, new = simd.load_wide(fit.rows, (atom, start)), simd.load_wide(fit.trial, (_ATOM, start))
         for entry in entries:
             # The next atom's users lie scattered through the residuals, where the processor cannot guess them.
-            ahead = users.signals[min(np.int64(entry) + len(entries), len(weights) - 1)]
+            ahead = users.signals[np.minimum(np.uint64(entry + len(entries)), last)]
             for lane in range(0, simd.WIDE * simd.lanes(fit.rows), 2 * simd.lanes(fit.rows)):
                 simd.prefetch(fit.residuals, (ahead, start + lane))
             at = (users.signals[entry], start)
