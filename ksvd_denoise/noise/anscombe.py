@@ -25,22 +25,22 @@ def stabilise(planes: np.ndarray, slope: float, floor: float) -> None:
 
 
 def destabilise(planes: np.ndarray, noisy: np.ndarray, slope: float, floor: float, missing: np.ndarray | None) -> None:
-    """Undo `stabilise` on denoised planes, in place. `noisy` holds their original and is overwritten.
+    """Undo `stabilise` on denoised planes, in place. `noisy` holds their original.
 
     The inverse is convex, so averaging beneath it darkens: by the gap between the curve and its tangent at
     the result, taken at the noisy sample. The local mean of that gap is added back. Unlike a fixed unbiased
     inverse, this holds at any photon count, at any strength, and when the gain is misjudged.
     """
     for plane, original in zip(planes, noisy, strict=True):
-        stabilised = original.copy()
+        stabilised, gap = original.copy(), original.copy()
         stabilise(stabilised, slope, floor)
-        _invert(plane.reshape(-1), stabilised.reshape(-1), original.reshape(-1), *_curve(slope, floor))
+        _invert(plane.reshape(-1), stabilised.reshape(-1), gap.reshape(-1), *_curve(slope, floor))
         if missing is None:
-            plane += box_mean(original, _BIAS_RADIUS)
+            plane += box_mean(gap, _BIAS_RADIUS)
         else:
             present = (~missing).astype(np.float32)
             support = np.maximum(box_mean(present, _BIAS_RADIUS), 1e-6)
-            plane += box_mean(original * present, _BIAS_RADIUS) / support
+            plane += box_mean(gap * present, _BIAS_RADIUS) / support
 
 
 @kernel

@@ -11,19 +11,15 @@ import numpy as np
 
 from ..machine.jit import kernel
 
-_REACH = 3.0  # further inside than this, clipping moves no mean
-_TABLE_SIZE = 256
+_REACH = np.float32(3)  # further inside than this, clipping moves no mean
+_MEAN_AT_LIMIT = np.float32(1 / math.sqrt(2 * math.pi))
 
 # For true values at these depths inside the limit: the share of samples cut off, their mean and variance.
-_DEPTH = np.linspace(-3, _REACH + 1, 141)
+_DEPTH = np.linspace(-3, 4, 141)
 _CUT = np.array([math.erfc(depth / math.sqrt(2)) / 2 for depth in _DEPTH])
 _DENSITY = np.exp(-(_DEPTH**2) / 2) / math.sqrt(2 * math.pi)
 _MEAN = _DEPTH * (1 - _CUT) + _DENSITY
 _VARIANCE = (_DEPTH**2 + 1) * (1 - _CUT) + _DEPTH * _DENSITY - _MEAN**2
-
-_MEANS = np.linspace(0, _REACH, _TABLE_SIZE)
-_EXCESS = _MEANS - np.maximum(np.interp(_MEANS, _MEAN, _DEPTH), 0)
-_EXCESS = np.maximum(_EXCESS - _EXCESS[-1] * _MEANS / _REACH, 0).astype(np.float32)
 
 
 class Clip(NamedTuple):
@@ -60,18 +56,16 @@ def find_clip(patches: np.ndarray, limit: float, inward: float) -> Clip:
 
 def unclip(planes: np.ndarray, clip: Clip) -> None:
     """Move denoised float32 samples near the limit back to their true values, in place."""
-    _unclip(planes.reshape(-1), np.array(clip, np.float32), _EXCESS)
+    _unclip(planes.reshape(-1), np.array(clip, np.float32))
 
 
 @kernel
-def _unclip(samples: np.ndarray, clip: np.ndarray, excess: np.ndarray) -> None:
+def _unclip(samples: np.ndarray, clip: np.ndarray) -> None:
     limit, inward, belief = clip[0], clip[1], clip[2]
     for index in range(len(samples)):
         depth = (samples[index] - limit) / inward
-        if depth <= 0:
-            samples[index] -= belief * inward * depth
-        elif depth < _REACH:
-            place = depth * np.float32((_TABLE_SIZE - 1) / _REACH)
-            entry = min(int(place), _TABLE_SIZE - 2)
-            between = excess[entry] + (place - entry) * (excess[entry + 1] - excess[entry])
-            samples[index] -= belief * inward * between
+        # A polynomial within 0.01 of the true excess, since a table would not vectorise.
+        nearness = max(_REACH - depth, np.float32(0)) / (_REACH - _MEAN_AT_LIMIT)
+        fourth = (nearness * nearness) * (nearness * nearness)
+        excess = np.float32(_MEAN_AT_LIMIT / 2) * (fourth + fourth * fourth)
+        samples[index] -= belief * inward * min(excess, depth)

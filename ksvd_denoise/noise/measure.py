@@ -15,6 +15,7 @@ from .window import Window
 # Noise that grows toward coarse scales is best removed with more than its level at the finest scale, and
 # less at the coarsest: the level times its rise to these powers.
 _RISE_POWERS = np.array([0.5, 0.0, -0.4])
+_CHROMA_MARGINS = np.array([1, 1.2, 1.2])  # coarse colour holds little detail, and its blotches show
 _SHOT_MARGIN = 1.03  # a detector that smears its counts shows a little less at the frequencies that are fitted
 _MEDIAN_TO_SIGMA = 1.4826
 
@@ -54,7 +55,9 @@ def _white_levels(reading: Reading) -> tuple[float, np.ndarray]:
 def _coarse_levels(reading: Reading, blockiness: float) -> tuple[float, np.ndarray]:
     rise = np.clip(reading.levels[:, 1:2] / reading.levels[:, :1], 1, 4)
     # A JPEG's blocks hide noise from the finer scales, and are to be removed as well.
-    return _rms(reading.deviations), reading.levels * rise ** (_RISE_POWERS + blockiness) / [1, 2, 4]
+    levels = reading.levels * rise ** (_RISE_POWERS + blockiness) / [1, 2, 4]
+    levels[1:] *= _CHROMA_MARGINS
+    return _rms(reading.deviations), levels
 
 
 def _frozen(levels: np.ndarray) -> tuple[tuple[float, ...], ...]:

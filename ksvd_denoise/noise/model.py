@@ -29,7 +29,7 @@ class LayerNoise:
     @property
     def is_coarse(self) -> bool:
         """Whether neighbouring pixels share their noise, as after demosaicing, resizing or JPEG."""
-        return any(2 * plane[1] > 1.25 * plane[0] for plane in self.levels)
+        return any(plane[1] != plane[0] / 2 for plane in self.levels)
 
     def resembles(self, other: "LayerNoise") -> bool:
         """Whether both could be readings of the same noise."""

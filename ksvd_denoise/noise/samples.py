@@ -28,15 +28,15 @@ def _values(window: Window, stride: int) -> np.ndarray:
     return pixels[np.isfinite(pixels)].astype(np.float64)
 
 
-def _working_type(dtype: np.dtype) -> type[np.floating]:
-    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+def _working_type(dtype: np.dtype, unit: float) -> type[np.floating]:
+    return np.float32 if np.can_cast(dtype, np.float32) and 1e-30 < unit < 1e30 else np.float64
 
 
 def to_planes(window: Window, centre: float, unit: float) -> tuple[np.ndarray, np.ndarray | None]:
     """(pixels - centre) / unit as float32 (channels, height, width), and where data is missing, if it is."""
     channels = np.moveaxis(window.pixels, 2, 0)
     with np.errstate(all="ignore"):  # whatever overflows is found missing below
-        shifted = np.subtract(channels, centre, dtype=_working_type(channels.dtype), order="C")
+        shifted = np.subtract(channels, centre, dtype=_working_type(channels.dtype, unit), order="C")
         shifted /= unit
         planes = shifted.astype(np.float32, copy=False)
     missing = None if window.valid is None else ~window.valid
@@ -51,7 +51,7 @@ def to_planes(window: Window, centre: float, unit: float) -> tuple[np.ndarray, n
 
 def from_planes(planes: np.ndarray, centre: float, unit: float, window: Window, out: np.ndarray) -> None:
     """Undo `to_planes` into `out`, rounding and clipping if it holds integers. `planes` is overwritten."""
-    values = planes.astype(_working_type(window.pixels.dtype), copy=False)
+    values = planes.astype(_working_type(window.pixels.dtype, unit), copy=False)
     with np.errstate(over="ignore"):
         values *= unit
         values += centre

@@ -47,12 +47,16 @@ def fit_shot_noise(patches: np.ndarray, lowest: float, highest: float) -> ShotFi
     gain, offset, weights = _robust_line(bins)
     pivot = float(brightness.mean(dtype=np.float64))
     line, variance = gain * bins.brightness + offset, gain * pivot + offset
-    if gain <= 0 or min(variance, line[0]) <= 0:
+    if gain <= 0 or variance <= 0:
         return ShotFit()
+    # The line may plunge to zero where there is still noise: if the true curve bends, or just by chance.
+    missed = bins.variance[line < bins.variance / 3]
+    least = min(missed.min(), variance) if line[0] < bins.variance[0] / 3 else line[0] / 2
+    line = np.maximum(line, least)
 
     step = float(patches.min(where=patches > lowest, initial=highest)) - lowest
     belief = _belief(bins, line, weights, is_counted=variance < (2.5 * step) ** 2)
-    floor = 1 + belief * (line[0] / 2 / variance - 1)
+    floor = 1 + belief * (least / variance - 1)
     return ShotFit(belief, float(np.sqrt(variance)), float(belief * gain / variance), pivot, float(floor))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .anscombe import destabilise, stabilise
 from .blocks import spread_blocks
+from .brightness import is_sky, keep_dim_means, keep_star_flux, photon_step
 from .clipping import Clip, find_clip, unclip
 from .colour import to_luma_chroma, to_rgb
 from .model import LayerNoise
@@ -31,13 +32,26 @@ class Transform:
         self.coarseness = _coarseness(levels)
         self.levels = levels / self._unit * strength
         self.levels[1:] *= chroma
-        # Noise that is left in is not averaged, and so not shifted by its clipping.
-        removed = min(strength, 1.0)
-        self._clips = [
-            Clip((limit - self._centre) / self._unit, inward / self._unit, belief * removed)
-            for limit, inward, belief in _clips(noise, windows)
-            if belief
-        ]
+        self._clips: list[Clip] = []
+        self._has_stars, self._photon = bool(noise.slope) and noise.floor < 0.5, self._slope
+        if noise.sigma and not noise.is_coarse:  # a camera has reshaped its samples past recognition
+            self._read_samples(spread_blocks(windows, 1024).reshape(-1, SIDE**2), noise, strength)
+
+    def _read_samples(self, patches: np.ndarray, noise: LayerNoise, strength: float) -> None:
+        """Find what the inverse must take care of."""
+        if not len(patches):
+            return
+        # The samples' own range, not their type's: that finds 12 bits in 16 too.
+        ends = [(patches.max(), -1), (patches.min(), 1)]
+        with np.errstate(all="ignore"):
+            for end, sign in ends[:1] if noise.slope else ends:  # photon counts stop at 0 without being cut off
+                limit, inward, belief = find_clip(patches, end, sign * float(noise.sigma_at(end)))
+                if belief:  # noise that is left in is not averaged, and so not shifted by its clipping
+                    belief *= min(strength, 1)
+                    self._clips.append(Clip((limit - self._centre) / self._unit, inward / self._unit, belief))
+            self._has_stars |= is_sky(patches, noise.sigma)
+            if not self._clips:
+                self._photon = photon_step(patches, self._slope)
 
     def forward(self, window: Window) -> np.ndarray:
         """Any tile of the slice as float32 (planes, height, width), with its missing pixels filled."""
@@ -61,12 +75,23 @@ class Transform:
             to_rgb(planes)
         if self._slope:
             destabilise(planes, noisy, self._slope, self._floor, missing)
+        if self._has_stars or self._photon:
+            self._keep_brightness(planes, noisy, missing)
         for clip in self._clips:
             unclip(planes, clip)
         kept = None if missing is None else window.pixels[missing]
         from_planes(planes, self._centre, self._unit, window, out)
         if kept is not None:
             out[missing] = kept
+
+    def _keep_brightness(self, planes: np.ndarray, noisy: np.ndarray, missing: np.ndarray | None) -> None:
+        present = np.float32(1) if missing is None else ~missing
+        for result, original in zip(planes, noisy, strict=True):
+            variance = np.maximum(1 + self._slope * result, min(self._floor, 1))
+            if self._has_stars:
+                keep_star_flux(result, (original - result) * present, variance)
+            if self._photon:
+                keep_dim_means(result, (original - result) * present, variance / self._photon**2)
 
 
 def _median(windows: Sequence[Window]) -> float:
@@ -77,18 +102,4 @@ def _median(windows: Sequence[Window]) -> float:
 def _coarseness(levels: np.ndarray) -> np.ndarray:
     finer, coarser = levels[:, :-1], levels[:, 1:]
     rise = np.divide(2 * coarser, finer, out=np.full_like(finer, 2), where=finer > 0)
-    return np.clip(2 * (rise - 1), 0, 1)
-
-
-def _clips(noise: LayerNoise, windows: Sequence[Window]) -> list[Clip]:
-    """Both ends of the samples' own range, which finds 12 bits in 16 too."""
-    if noise.sigma == 0 or noise.is_coarse:  # a camera clips long before its last step
-        return []
-    patches = spread_blocks(windows, 1024).reshape(-1, SIDE**2)
-    if not len(patches):
-        return []
-    ends = [(patches.max(), -1)]
-    if not noise.slope:  # counts of photons end at zero without being cut off
-        ends.append((patches.min(), 1))
-    with np.errstate(all="ignore"):
-        return [find_clip(patches, limit, sign * float(noise.sigma_at(limit))) for limit, sign in ends]
+    return np.log2(np.clip(rise, 1, 8)) / 3

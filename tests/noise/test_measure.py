@@ -143,3 +143,8 @@ def test_a_stream_keeps_its_model_until_the_noise_changes():
     first = frame(0, 10).steadied(None)
     assert all(frame(number, 10).steadied(first) is first for number in range(1, 8))
     assert frame(1, 20).steadied(first).sigma == pytest.approx(20, rel=0.06)
+
+
+def test_noise_that_grows_faster_than_photon_noise_is_still_followed():
+    noise = measured(GREY * (1 + with_noise(np.zeros(GREY.shape), 0.2)))
+    np.testing.assert_allclose(noise.sigma_at(np.array([70, 110, 170])), [14, 22, 34], rtol=0.25)

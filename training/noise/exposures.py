@@ -57,12 +57,13 @@ def shot(rng: Generator, shape: Shape) -> Pair:
     peak = log_uniform(rng, 1.5, 8000)
     read = log_uniform(rng, 0.03, 5) * (rng.random() < 0.75)
     excess = rng.uniform(0.2, 0.7) * (rng.random() < 0.3)
+    speckle = rng.uniform(0.03, 0.25) * (rng.random() < 0.08)
     smear = rng.uniform(0, 0.25) * (rng.random() < 0.25)
     offset, is_rounded = rng.uniform(0, 0.05) * (rng.random() < 0.6), rng.random() < 0.4 and peak < 1000
 
     def expose() -> np.ndarray:
         counts = rng.poisson(scene * peak).astype(np.float32)
-        counts += np.sqrt(read**2 + excess**2 * counts) * normal(rng, scene.shape)
+        counts += np.sqrt(read**2 + excess**2 * counts + (speckle * counts) ** 2) * normal(rng, scene.shape)
         counts[:, 1:] += smear * (counts[:, :-1] - counts[:, 1:])  # a slow amplifier along the scan
         return to_bytes(counts / peak + offset) if is_rounded else counts * max(255 / peak, 1)
 
