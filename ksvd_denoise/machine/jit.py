@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,15 +42,20 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def step(function: Function) -> Function:
+def step(function: Function, *, inline: bool = False) -> Function:
     """Compile a part of a kernel. It cannot allocate, and so counts no references."""
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
+    # numba would compile it again for every constant argument, such as a loop counter's first value.
+    template_for = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: template_for(
+        tuple(map(unliteral, types)), {name: unliteral(each) for name, each in named.items()}
+    )
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """A step so short that a call, which passes each array as a dozen words, would cost more than its work."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
+    return step(function, inline=True)
 
 
 @contextmanager
