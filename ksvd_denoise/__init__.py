@@ -5,13 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import denoise, estimate_noise
+    from .files.dictionary import load_dictionary
     from .sparse.api import learn_dictionary, sparse_code
 
 __version__ = "0.1.0"
-__all__ = ["denoise", "estimate_noise", "learn_dictionary", "sparse_code"]
+__all__ = ["denoise", "estimate_noise", "learn_dictionary", "load_dictionary", "sparse_code"]
 
 # Imported on first use, so that `--help` does not wait for numba.
-_HOMES = {"denoise": ".api", "estimate_noise": ".api", "learn_dictionary": ".sparse.api", "sparse_code": ".sparse.api"}
+_HOMES = {
+    "denoise": ".api",
+    "estimate_noise": ".api",
+    "learn_dictionary": ".sparse.api",
+    "load_dictionary": ".files.dictionary",
+    "sparse_code": ".sparse.api",
+}
 
 
 def __getattr__(name: str) -> Any:
