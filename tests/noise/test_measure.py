@@ -145,6 +145,7 @@ def test_a_stream_keeps_its_model_until_the_noise_changes():
     assert frame(1, 20).steadied(first).sigma == pytest.approx(20, rel=0.06)
 
 
-def test_noise_that_grows_faster_than_photon_noise_is_still_followed():
-    noise = measured(GREY * (1 + with_noise(np.zeros(GREY.shape), 0.2)))
-    np.testing.assert_allclose(noise.sigma_at(np.array([70, 110, 170])), [14, 22, 34], rtol=0.25)
+def test_shot_noise_is_followed_when_its_line_reaches_zero_inside_the_picture():
+    variance = np.maximum(4 * (GREY - 35), 9)
+    noise = measured(GREY + np.sqrt(variance) * with_noise(np.zeros(GREY.shape), 1))
+    np.testing.assert_allclose(noise.sigma_at(np.array([60, 135, 200])), [10, 20, 25.7], rtol=0.15)
