@@ -1,0 +1,30 @@
+"""The examples of the library's manual run as they are printed."""
+
+import os
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+EXAMPLES = [
+    pytest.param(code, id=section.partition("\n")[0])
+    for section in PAGE.split("\n## ")
+    for code in re.findall(r"^```python\n(.*?)^```", section, re.DOTALL | re.MULTILINE)
+]
+
+
+def test_no_example_is_missed():
+    assert len(EXAMPLES) == PAGE.count("```") / 2 > 0
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_an_example_runs_and_checks_its_result(code, tmp_path, monkeypatch):
+    assert code.splitlines()[-1].startswith("assert ")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)  # for the example that runs the command
+    script = tmp_path / "example.py"
+    script.write_text(code, encoding="utf-8")
+    runpy.run_path(str(script))
