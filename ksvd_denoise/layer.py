@@ -1,6 +1,8 @@
 """Denoise one layer of one slice: prepare once from a sample, then restore any tile."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,6 @@ from .noise.window import Window
 from .presets import Recipe, Settings
 from .progress import Listener, ignore, part
 from .restore.learning import Learned, draw_batches, learn_atoms, pool
-from .restore.region import Region
 from .restore.scale import restore_scale
 from .sparse.atoms import lay_out
 from .sparse.ksvd import Batch
@@ -93,40 +94,45 @@ def restore_tile(
     planes = plan.transform.forward(window)
     # Chroma with no noise, as in grey stored as RGB, takes no part.
     n_planes = len(planes) if plan.transform.levels[1:].any() else 1
-    planes[:n_planes] = _restore_pyramid(plan, planes[:n_planes], tile.outer, 0, workers, advance)
-    core = tile.core.within(tile.outer)
-    valid = None if window.valid is None else window.valid[core]
-    plan.transform.inverse(planes[:, *core], Window(window.pixels[core], valid, window.limits), out)
+    _restore_pyramid(plan, planes[:n_planes], tile, 0, workers, advance)
+    # The inverse looks at neighbours too, so the margin is dropped last.
+    restored = tile.restored.within(tile.outer)
+    valid = None if window.valid is None else window.valid[restored]
+    pixels = np.empty((tile.restored.height, tile.restored.width, len(planes)), out.dtype)
+    plan.transform.inverse(planes[:, *restored], Window(window.pixels[restored], valid, window.limits), pixels)
+    out[:] = pixels[tile.core.within(tile.restored)]
 
 
 def _restore_pyramid(
-    plan: Plan, planes: np.ndarray, region: Region, scale: int, workers: Workers, advance: Callable[[float], None]
-) -> np.ndarray:
-    """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies."""
+    plan: Plan, planes: np.ndarray, tile: Tile, scale: int, workers: Workers, advance: Callable[[float], None]
+) -> None:
+    """Restore a scale in place and, beside it, the coarser ones, which then lend it their low frequencies."""
+    shares = _coarse_shares(plan, len(planes), scale)
+    if not shares.any() or min(planes.shape[1:]) < _SMALLEST_HALVED:
+        _restore_one_scale(plan, planes, tile, scale, workers, advance)
+        return
+    coarse = np.stack(workers.map(halve, list(planes)))
+    steps = [
+        partial(_restore_one_scale, plan, planes, tile, scale, workers, part(advance, 1 - _COARSE_WORK)),
+        partial(_restore_pyramid, plan, coarse, tile.halved(), scale + 1, workers, part(advance, _COARSE_WORK)),
+    ]
+    workers.map(call, steps)
+    workers.map(lambda at: lend_low_frequencies(planes[at], coarse[at], shares[at]), np.flatnonzero(shares).tolist())
+
+
+def _restore_one_scale(
+    plan: Plan, planes: np.ndarray, tile: Tile, scale: int, workers: Workers, advance: Callable[[float], None]
+) -> None:
     sigmas = np.ascontiguousarray(plan.transform.levels[: len(planes), scale], np.float64)
-    shares = _coarse_shares(plan, len(planes), scale) * (min(planes.shape[1:]) >= _SMALLEST_HALVED)
-
+    if not sigmas.any():
+        advance(1.0)
+        return
     recipe = plan.recipe._replace(rounds=plan.recipe.coarse_rounds) if scale else plan.recipe
-
-    def fine(weight: float) -> np.ndarray:
-        if not sigmas.any():
-            advance(weight)
-            return planes.copy()
-        atoms = [lay_out(each, rounded=True) for each in plan.atoms[: len(planes)]]
-        return restore_scale(
-            planes, region, sigmas, plan.noise_level, recipe, atoms, plan.settings, workers, part(advance, weight)
-        )
-
-    def coarse(weight: float) -> np.ndarray:
-        halved = np.stack([halve(plane) for plane in planes])
-        return _restore_pyramid(plan, halved, region.halved(), scale + 1, workers, part(advance, weight))
-
-    if not shares.any():
-        return fine(1.0)
-    steps = [(fine, 1 - _COARSE_WORK), (coarse, _COARSE_WORK)]
-    restored, lower = workers.map(lambda step: step[0](step[1]), steps)
-    workers.map(lambda at: lend_low_frequencies(restored[at], lower[at], shares[at]), np.flatnonzero(shares).tolist())
-    return restored
+    atoms = [lay_out(each, rounded=True) for each in plan.atoms[: len(planes)]]
+    noisy = planes[:, *tile.restored.within(tile.outer)]
+    noisy[:] = restore_scale(
+        noisy, tile.restored, sigmas, plan.noise_level, recipe, atoms, plan.settings, workers, advance
+    )
 
 
 def _coarse_shares(plan: Plan, n_planes: int, scale: int) -> np.ndarray:

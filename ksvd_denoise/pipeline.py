@@ -42,7 +42,7 @@ def denoise_stack(
     out = np.empty(stack.image.shape, dtype or stack.image.dtype) if out is None else out
     target, tiles = stack.arrange(out), tiles_of(stack.bounds)
     jobs = [(index, number) for index in stack.slices() for number in range(len(stack.layers))]
-    at_once = max(_PIXELS_AT_ONCE // (tiles[0].outer.height * tiles[0].outer.width), 1)
+    at_once = max(_PIXELS_AT_ONCE // (tiles[0].restored.height * tiles[0].restored.width), 1)
     advance = part(meter(lambda done: progress(Progress("restore", done))), 1 / (len(jobs) * len(tiles)))
     if dictionary:
         settings = replace(settings, patch_size=dictionary.patch_size)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from .restore.region import Region
 
 TILE_SIDE = 1280  # at most
-MARGIN = 48  # restored with a tile and then dropped
+_READ_MARGIN = 144  # pixels around a tile that feed its coarse scales
+_RESTORED_MARGIN = 48  # on each scale, in its own pixels: restored with the tile and then dropped
 _ALIGNMENT = 16  # keeps the pyramid's and JPEG's grids in step between tiles
 _SAMPLE_SIDE = 256
 SAMPLE_PIXELS = 16 * _SAMPLE_SIDE**2
@@ -17,6 +18,13 @@ class Tile(NamedTuple):
     core: Region  # what it contributes
     outer: Region  # what it reads
 
+    @property
+    def restored(self) -> Region:
+        return self.core.grown(_RESTORED_MARGIN, self.outer)
+
+    def halved(self) -> "Tile":
+        return Tile(self.core.halved(), self.outer.halved())
+
 
 def tiles_of(bounds: Region) -> list[Tile]:
     cores = [
@@ -24,7 +32,7 @@ def tiles_of(bounds: Region) -> list[Tile]:
         for top, bottom in pairwise(_cuts(bounds.height))
         for left, right in pairwise(_cuts(bounds.width))
     ]
-    return [Tile(core, core.grown(MARGIN, bounds)) for core in cores]
+    return [Tile(core, core.grown(_READ_MARGIN, bounds)) for core in cores]
 
 
 def _cuts(extent: int) -> list[int]:

@@ -57,7 +57,7 @@ def restore_scale(
         state = State(noisy, guide, padded_copy(planes), canvas)
         for number, plan in enumerate(recipe.rounds):
             refine(state, region, sigmas, plan, number, workers, advance)
-    return guide[:, :height, :width].copy()
+    return guide[:, :height, :width]
 
 
 def _least_extent(settings: Settings, recipe: Recipe) -> int:
