@@ -89,7 +89,7 @@ def _rounds(
 _ONE_ROUND = _rounds([8], [32], window=24, ridge=0.75, flat=1)
 _TWO_ROUNDS = _rounds([7, 7], [32, 32], window=24, ridge=1.0, keep=0.8)
 _FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, window=40, ridge=1.15, keep=0.82)
-_FIVE_LARGER_ROUNDS = _rounds([7, 7, 8, 8, 9], [32, 32, 32, 40, 48], window=40, ridge=1.15, keep=0.82)
+_FIVE_LARGER_ROUNDS = _rounds([5, 6, 7, 8, 9], [32, 32, 32, 40, 48], window=48, ridge=1.15, keep=0.82)
 _TEN_SIZES = [32] * 4 + [48] * 3 + [64] * 3
 _TEN_ROUNDS = _rounds([4, 4, 5, 5, 6, 6, 7, 7, 8, 9], _TEN_SIZES, window=56, ridge=1.3, keep=0.98, flat=0.5, fall=0.4)
 _TEN_LARGER_ROUNDS = _rounds(
@@ -122,7 +122,7 @@ PRESETS = {
         _GUIDE,
         recipes=(
             Recipe(45, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5),
-            Recipe(math.inf, 7, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
+            Recipe(math.inf, 5, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
         ),
     ),
     "best": replace(

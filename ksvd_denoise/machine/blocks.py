@@ -153,7 +153,7 @@ def _compare_rows(
 def patch_distances(_: Any, plane: Any, reference: Any, first: Any, shape: Any, out: Any, corner: Any) -> Any:
     """Squared distances from the patch at `reference` to CANDIDATE_ROWS x LANES patches from `first` on.
 
-    `shape` is the patch's side and the step between the columns that are compared.
+    `shape` is the patch's side and the step between the columns that are compared, which shift down the patch.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
@@ -168,7 +168,7 @@ def patch_distances(_: Any, plane: Any, reference: Any, first: Any, shape: Any, 
             stop = builder.sub(side, builder.srem(builder.sub(side, done), constant(height)))
             with (
                 cgutils.for_range_slice(builder, done, stop, constant(height)) as (row, _),
-                cgutils.for_range_slice(builder, constant(0), side, column_step) as (column, _),
+                cgutils.for_range_slice(builder, builder.srem(row, column_step), side, column_step) as (column, _),
             ):
                 at = [[builder.add(top, row), builder.add(left, column)] for top, left in (wanted, found)]
                 _compare_rows(builder, pixels, at[0], at[1], height, sums)

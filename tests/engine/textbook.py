@@ -45,7 +45,9 @@ def code_and_average(plane, atoms, max_error, noisy_weight):
 
 def window_distances(plane, corner, side, window):
     """The penalised distance of each corner in the search window."""
-    patches = sliding_window_view(plane, (side, side))[..., ::2]
+    # Every other column is compared, starting afresh with each run of three rows.
+    rows, columns = np.indices((side, side))
+    patches = sliding_window_view(plane, (side, side))[..., (rows // 3 + columns) % 2 == 0]
     top, left = np.clip(np.subtract(corner, window // 2), 0, np.subtract(patches.shape[:2], window))
     return {
         (row, column): np.square(patches[row, column] - patches[corner]).sum()
