@@ -60,7 +60,7 @@ def check_exif(data: bytes) -> None:
     assert exif.dpi is None or min(exif.dpi) > 0
     block = exif.block()
     assert Exif.parse(block).fields == exif.fields
-    assert Exif.parse(exif.resized(3, 2).oriented(6).block()).orientation == 6
+    assert Exif.parse(exif.cropped(3, 2).oriented(6).block()).orientation == 6
     exif.colour_space_only()
     big = ifd.Layout("<", big=True)
     fields = ifd.Reader(BytesIO(data), big).directory(8)

@@ -16,6 +16,14 @@ STDIO = Path("-")
 _STDOUT_NAMES = ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 
+class PlaceError(FileError):
+    """The fault lies with another file than the input."""
+
+    def __init__(self, place: Path, cause: str) -> None:
+        super().__init__(f"{place}: {cause}")
+        self.without_folders = f"{place.name}: {cause}"
+
+
 def place_named(text: str) -> Path:
     return STDIO if text == "-" else Path(text)
 
@@ -62,11 +70,11 @@ def save(data: bytes, target: Path) -> None:
 @contextmanager
 def blaming(place: Path) -> Iterator[None]:
     """Name `place` in a failure, which would otherwise seem to be the input's."""
-    name = "standard output" if place is STDIO else place
+    name = Path("standard output") if place is STDIO else place
     try:
         with explained("cannot be used"):
             yield
     except BrokenPipeError as error:
-        raise FileError(f"{name}: the reader has closed the pipe") from error
+        raise PlaceError(name, "the reader has closed the pipe") from error
     except FileError as error:
-        raise FileError(f"{name}: {error}") from error
+        raise PlaceError(name, str(error)) from error

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..files.errors import FileError, one_line
+from .places import PlaceError
 
 if TYPE_CHECKING:
     from ..dictionary import Dictionary
@@ -41,9 +42,12 @@ class Result:
 @dataclass(frozen=True)
 class Failure:
     cause: str
+    without_folders: str | None = None  # for a report, which may be sent to others
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, PlaceError):
+            return cls(str(error), error.without_folders)
         if isinstance(error, FileError):
             return cls(str(error))
         if isinstance(error, MemoryError):

@@ -55,7 +55,7 @@ class RunFiles:
             self._first = job.source, result.dictionary
 
     def note_failure(self, title: str, failure: Failure) -> None:
-        self._failures[title] = failure.cause
+        self._failures[title] = failure.without_folders or failure.cause
 
     def write_the_rest(self) -> None:
         if self._plan.index:

@@ -64,18 +64,7 @@ def denoise(
     if dictionary is None and options.shares_dictionary and sum(s.picture.n_slices for s in subjects) > 1:
         items = [(subject.stack, subject.sigma) for subject in subjects]
         dictionary = pipeline.learn_shared(items, len(items), options.settings, threads=threads, progress=progress)
-    outcomes = [
-        pipeline.denoise_stack(
-            subject.stack,
-            subject.sigma,
-            options.settings,
-            dictionary=dictionary,
-            threads=threads,
-            progress=progress,
-            dtype=np.result_type(subject.noisy, np.float32) if options.depth else None,
-        )
-        for subject in subjects
-    ]
+    outcomes = [_denoise_subject(subject, options, dictionary, threads, progress) for subject in subjects]
     seconds, noise = time.perf_counter() - started, outcomes[0].noise
     result = Result(
         *first.picture.size,
@@ -93,6 +82,21 @@ def denoise(
     return Denoised(loaded, outcomes, result)
 
 
+def _denoise_subject(
+    subject: Subject, options: Options, dictionary: Dictionary | None, threads: int, progress: Listener
+) -> pipeline.Outcome:
+    outcome = pipeline.denoise_stack(
+        subject.stack,
+        subject.sigma,
+        options.settings,
+        dictionary=dictionary,
+        threads=threads,
+        progress=progress,
+        dtype=np.result_type(subject.noisy, np.float32) if options.depth else None,
+    )
+    return outcome._replace(pixels=subject.as_samples(outcome.pixels))
+
+
 def deliver(
     denoised: Denoised, job: Job, options: Options, target: Path | BinaryIO, residual: Path | BinaryIO | None
 ) -> Result:
@@ -105,12 +109,10 @@ def deliver(
             result = replace(result, residual_gain=verdict.write_residual(denoised, job, options, residual))
         if job.page:
             result = replace(result, entry=verdict.write_page(denoised, job, options))
-    pairs = zip(denoised.loaded.subjects, denoised.outcomes, strict=True)
-    picture = Picture.from_parts([s.picture.with_samples(o.pixels, options.depth) for s, o in pairs])
+    format, pairs = denoised.loaded.format, zip(denoised.loaded.subjects, denoised.outcomes, strict=True)
+    picture = Picture.from_parts([s.picture.with_samples(o.pixels, options.depth, format) for s, o in pairs])
     with blaming(job.target):
-        losses = write(
-            picture.stripped() if options.strip else picture, target, denoised.loaded.format, options.quality
-        )
+        losses = write(picture.stripped() if options.strip else picture, target, format, options.quality)
     return replace(result, losses=tuple(losses))
 
 

@@ -1,10 +1,11 @@
 """A picture made ready for the engine, as the options ask."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..files.cropping import crop
+from ..files.mosaic import join_mosaic, split_mosaic
 from ..files.picture import Picture
 from ..files.reading import read
 from ..noise.model import NoiseModel
@@ -22,17 +23,18 @@ class Subject:
     """One image of a file; nearly every file has just one."""
 
     picture: Picture
-    stack: Stack  # its samples, with the noise of --simulate if that was asked for
+    noisy: "np.ndarray"  # its samples, with the noise of --simulate if that was asked for
+    stack: Stack  # the same, as the engine takes them
     sigma: float | NoiseModel | None
 
-    @property
-    def noisy(self) -> "np.ndarray":
-        return self.stack.image
+    def as_samples(self, denoised: "np.ndarray") -> "np.ndarray":
+        """What the engine has made of `stack`, in the shape of `noisy`."""
+        return join_mosaic(denoised, self.picture.mosaic, self.noisy.shape)
 
 
 def read_cropped(source: Path | bytes, options: Options) -> Picture:
     picture = read(source, options.max_pixels)
-    return crop(picture, *options.crop.corner_and_size) if options.crop else picture
+    return crop(picture, *astuple(options.crop)) if options.crop else picture
 
 
 def subjects_of(picture: Picture, options: Options) -> list[Subject]:
@@ -46,7 +48,7 @@ def layout_of(picture: Picture, options: Options) -> "Layout":
 
 
 def _separate(picture: Picture, options: Options) -> bool:
-    return picture.separate_channels or options.separate_channels
+    return picture.separate_channels or picture.mosaic > 1 or options.separate_channels
 
 
 def _subject(picture: Picture, options: Options) -> Subject:
@@ -58,11 +60,11 @@ def _subject(picture: Picture, options: Options) -> Subject:
         samples = add_noise(samples, added, layout_of(picture, options), seed=options.settings.seed)
         limits = None  # simulated noise is not clipped
     stack = Stack(
-        samples,
-        picture.channel_axis,
+        split_mosaic(samples, picture.mosaic),
+        -1 if picture.mosaic > 1 else picture.channel_axis,
         separate_channels=_separate(picture, options),
-        valid=picture.valid,
+        valid=None if picture.valid is None else split_mosaic(picture.valid, picture.mosaic),
         limits=limits,
     )
     level = options.sigma or options.simulate
-    return Subject(picture, stack, level.in_units(picture.full_scale) if level else None)
+    return Subject(picture, samples, stack, level.in_units(picture.full_scale) if level else None)

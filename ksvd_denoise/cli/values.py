@@ -37,10 +37,6 @@ class Rectangle:
     width: int
     height: int
 
-    @property
-    def corner_and_size(self) -> tuple[int, int, int, int]:
-        return self.x, self.y, self.width, self.height
-
 
 def parse_level(text: str) -> Level:
     try:

@@ -17,6 +17,8 @@ def _crop_part(picture: Picture, x: int, y: int, width: int, height: int) -> Pic
     full_width, full_height = picture.size
     if not (0 <= x < full_width and 0 <= y < full_height and width > 0 and height > 0):
         raise FileError(f"the crop {x},{y},{width},{height} is outside the {full_width}x{full_height} picture")
+    if any(number % picture.mosaic for number in (x, y, width, height)):
+        raise FileError(f"a crop of this colour mosaic must be in multiples of {picture.mosaic}, to keep its pattern")
     rows, columns = slice(y, min(y + height, full_height)), slice(x, min(x + width, full_width))
     flip_rows, flip_columns, swap = TURNS[picture.metadata.orientation]
     if swap:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .formats import Depth
+from .formats import PFM, TIFF, Depth, Format
 
 if TYPE_CHECKING:
     from .picture import Picture
@@ -39,15 +39,25 @@ def white_of(picture: "Picture") -> float:
     return picture.full_scale or 1
 
 
-def plan_depth(picture: "Picture", depth: Depth | None) -> Change:
-    """Integers keep their look, from full scale to full scale; floats keep the file's own units."""
+def plan_depth(picture: "Picture", depth: Depth | None, format: Format | None = None) -> Change:
+    """Integers keep their look, from full scale to full scale."""
     old = picture.pixels.dtype
     if depth is None or (DTYPES[depth] == old and picture.maxval is None):
         return Change(old, picture.maxval, nodata=picture.nodata)
-    if depth == "float":
-        nodata = None if picture.nodata is None else float(np.float32(np.clip(picture.nodata, -_FLOAT_MAX, _FLOAT_MAX)))
-        return Change(DTYPES[depth], alpha_gain=1 / white_of(picture), nodata=nodata)
-    return plan_integers(picture, DTYPES[depth])
+    return _plan_floats(picture, format) if depth == "float" else plan_integers(picture, DTYPES[depth])
+
+
+def _plan_floats(picture: "Picture", format: Format | None) -> Change:
+    """Photo editors and all readers of PFM take 1 for white. Measurements keep their units."""
+    white, has_white = white_of(picture), picture.pixels.dtype in (np.uint8, np.uint16)
+    if has_white and picture.nodata is None and (format == PFM or (format == TIFF and picture.is_photo)):
+        return Change(DTYPES["float"], gain=1 / white, alpha_gain=1 / white, losses=(_new_units(0, white, 1),))
+    nodata = None if picture.nodata is None else float(np.float32(np.clip(picture.nodata, -_FLOAT_MAX, _FLOAT_MAX)))
+    return Change(DTYPES["float"], alpha_gain=1 / white, nodata=nodata)
+
+
+def _new_units(low: float, high: float, top: int) -> str:
+    return f"the samples' units ({low:.6g} to {high:.6g} became 0 to {top})"
 
 
 def plan_integers(picture: "Picture", dtype: np.dtype, maxval: int | None = None) -> Change:
@@ -74,8 +84,7 @@ def _fit_values(picture: "Picture", top: int) -> tuple[float, float, tuple[str, 
         if fills_it and -margin * high <= low and high <= white * (1 + margin):
             clipped = (f"values outside 0 to {white} (clipped)",) if low < 0 or high > white else ()
             return 0, top / white, losses + clipped
-    stretched = f"the samples' units ({low:.6g} to {high:.6g} became 0 to {top})"
-    return low, top / ((high - low) or 1), (*losses, stretched)
+    return low, top / ((high - low) or 1), (*losses, _new_units(low, high, top))
 
 
 def _value_range(picture: "Picture") -> tuple[float, float, bool]:

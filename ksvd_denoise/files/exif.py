@@ -1,14 +1,16 @@
 """EXIF blocks. They are carried byte for byte, and rebuilt only when something in them has to change."""
 
+import re
 from dataclasses import dataclass
 from io import BytesIO
 
 from . import ifd
-from .ifd import EXIF, INTEROP, LONG, SHORT, Directory, Layout
+from .ifd import EXIF, INTEROP, LONG, MAKER_NOTE, SHORT, Directory, Layout
 
 ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 274, 282, 283, 296
 _WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 256, 257, 40962, 40963
 _COLOUR_SPACE, _GAMMA = 40961, 42240
+_JPEG_START = re.compile(rb"\xd8\xff[\xc4\xdb\xe0\xe1][\0\1]")  # some makers overwrite the byte before
 _HEADERS = {"<": b"II*\0", ">": b"MM\0*"}
 
 
@@ -50,18 +52,25 @@ class Exif:
             return None
         return x[0] / x[1] * per_inch, y[0] / y[1] * per_inch
 
+    @property
+    def has_maker_preview(self) -> bool:
+        child = self.fields.get(EXIF)
+        return isinstance(child, dict) and bool(_JPEG_START.search(ifd.bytes_of(child.get(MAKER_NOTE))))
+
     def oriented(self, orientation: int) -> "Exif":
         if orientation == self.orientation:
             return self
         return Exif(self.fields | {ORIENTATION: self.layout.field(SHORT, orientation)}, self.layout)
 
-    def resized(self, width: int, height: int) -> "Exif":
+    def cropped(self, width: int, height: int) -> "Exif":
         def updated(directory: Directory, sizes: dict[int, int]) -> Directory:
             return directory | {tag: self.layout.field(LONG, sizes[tag]) for tag in sizes if tag in directory}
 
         fields = updated(self.fields, {_WIDTH: width, _HEIGHT: height})
         if isinstance(child := fields.get(EXIF), dict):
-            fields[EXIF] = updated(child, {_PIXEL_WIDTH: width, _PIXEL_HEIGHT: height})
+            fields[EXIF] = child = updated(child, {_PIXEL_WIDTH: width, _PIXEL_HEIGHT: height})
+            if self.has_maker_preview:
+                del child[MAKER_NOTE]
         return Exif(fields, self.layout)
 
     def colour_space_only(self) -> "Exif":

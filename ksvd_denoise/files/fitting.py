@@ -7,7 +7,7 @@ import numpy as np
 from .depth import DTYPES, blocks, convert, plan_integers, white_of
 from .errors import FileError
 from .exif import Exif
-from .formats import AVIF, HEIC, PBM, PFM, PGM, WEBP, Depth, Format
+from .formats import AVIF, FITS, HEIC, NPY, PBM, PFM, PGM, WEBP, Depth, Format
 from .metadata import Metadata
 from .picture import Picture
 
@@ -22,10 +22,16 @@ def check_fit(picture: Picture, format: Format, depth: Depth | None = None) -> N
 
 def _parts_to_write(picture: Picture, format: Format) -> list[Picture]:
     if not picture.more or format.can_hold("parts"):
-        return list(picture.parts)
+        return [_in_colour(part, format) for part in picture.parts]
     if picture.format == HEIC:  # it says which picture is the one to show
         return [picture.parts[0].losing("the pictures other than the primary one")]
     raise FileError(f"{format.name} cannot hold {len(picture.parts)} separate images; use TIFF")
+
+
+def _in_colour(picture: Picture, format: Format) -> Picture:
+    """The three planes of a FITS file are red, green and blue to any format that is made for viewing."""
+    is_rgb = picture.format == FITS and picture.colour == "bands" and format not in (FITS, NPY)
+    return replace(picture, colour="rgb") if is_rgb else picture
 
 
 def _misfit_of_shape(picture: Picture, format: Format) -> str | None:
@@ -124,7 +130,7 @@ def _rounded(values: np.ndarray, picture: Picture) -> np.ndarray:
 def _fit_samples(picture: Picture, format: Format) -> Picture:
     dtype, maxval = picture.pixels.dtype, picture.maxval
     if format == PFM:
-        floats = picture.with_samples(picture.samples, "float")
+        floats = picture.with_samples(picture.samples, "float", PFM)
         return floats if np.can_cast(dtype, np.float32) else floats.losing(f"the precision of {dtype.name}")
     if format.dtypes and dtype.name not in format.dtypes:
         return _rescaled(picture, np.dtype(np.uint8))

@@ -69,7 +69,7 @@ _TAGS = "icc exif xmp"
 _ARRAYS = "alpha bands stack"
 
 PNG = Format(
-    "PNG", (".png", ".apng"), "png", rb"\x89PNG\r\n\x1a\n", f"alpha animation colour_codes {_TAGS} dpi text", _DEEP
+    "PNG", (".png", ".apng"), "png", rb"\x89PNG\r\n\x1a\n", f"alpha animation colour_codes {_TAGS} dpi text iptc", _DEEP
 )
 JPEG = Format(
     "JPEG",

@@ -1,10 +1,14 @@
 """What a file says about its picture."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from .exif import Exif
+
+# A value that is a JPEG or PNG in base 64: thumbnails, and the originals and depth maps of phones.
+_PICTURE_IN_XMP = re.compile(rb"""(?<=[>"'])\s*+(?:/9j/|iVBORw0KGgo)[^<"']*""")
 
 
 class Box(NamedTuple):
@@ -26,6 +30,10 @@ class Native:
     def names(self) -> list[str]:
         """What is lost when the picture is written in another format."""
         return []
+
+    def marks_measurements(self) -> bool:
+        """Whether it shows the samples to be an instrument's readings."""
+        return False
 
     def stripped(self) -> Self:
         """Without whatever describes the picture rather than shapes its look."""
@@ -93,9 +101,16 @@ class Metadata:
         return replace(self, exif=exif, xmp=None, iptc=None, text={}, native=self.native.stripped())
 
     def cropped(self, box: Box) -> "Metadata":
-        """The EXIF thumbnail goes, since it would show what was cut away."""
-        exif = Exif.parse(self.exif).resized(box.width, box.height).block()
-        return replace(self, exif=exif, native=self.native.cropped(box))
+        """Previews go, since they would show what was cut away."""
+        exif = Exif.parse(self.exif).cropped(box.width, box.height).block()
+        native = self.native.cropped(box)
+        if Exif.parse(self.exif).has_maker_preview:
+            native = replace(native, lost=(*native.lost, "the maker note (it holds a preview)"))
+        return replace(self, exif=exif, xmp=self.xmp and without_previews(self.xmp), native=native)
+
+
+def without_previews(xmp: bytes) -> bytes:
+    return _PICTURE_IN_XMP.sub(b"", xmp)
 
 
 def as_text(comment: bytes | None) -> dict[str, str]:

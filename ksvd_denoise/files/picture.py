@@ -10,7 +10,7 @@ import numpy as np
 
 from .depth import Change, convert, plan_depth
 from .errors import explained
-from .formats import Depth, Format
+from .formats import NPY, Depth, Format
 from .metadata import Animation, Metadata
 
 Colour = Literal["grey", "rgb", "cmyk", "bands"]
@@ -30,13 +30,7 @@ TURNS = {
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Never changed in place; its arrays may be read-only and need not be contiguous.
-
-    To denoise it, for each of its `parts`:
-
-        Stack(part.samples, part.channel_axis, separate_channels=part.separate_channels,
-              valid=part.valid, limits=part.limits)
-    """
+    """Never changed in place; its arrays may be read-only and need not be contiguous."""
 
     pixels: np.ndarray
     """(..., height, width, channels), as stored and not turned upright. Leading axes are slices or frames."""
@@ -54,6 +48,8 @@ class Picture:
     """1, 2 or 4 for grey that was stored in so few bits. It is spread over 0-255 here."""
     palette: np.ndarray | None = None
     """(n, channels): the colours that the file stored indices of. `pixels` holds the colours."""
+    mosaic: int = 1
+    """The side of the pattern of colour filters, in grey that is a camera's mosaic: 2 for Bayer's."""
     nodata: float | None = None
     lossless: bool = False
     """Whether a format that is usually lossy stored it exactly."""
@@ -142,13 +138,19 @@ class Picture:
             return None
         return self.maxval or 2 ** (8 * self.pixels.dtype.itemsize) - 1
 
-    def with_samples(self, samples: np.ndarray, depth: Depth | None = None) -> "Picture":
+    @property
+    def is_photo(self) -> bool:
+        """Whether its samples are shades from black to white, rather than counts that someone may measure."""
+        for_viewing = self.colour in ("rgb", "cmyk") or self.format.lossy or bool(self.metadata.icc)
+        return for_viewing and self.format != NPY and not self.metadata.native.marks_measurements()
+
+    def with_samples(self, samples: np.ndarray, depth: Depth | None = None, format: Format | None = None) -> "Picture":
         """This picture with new samples, of the shape and in the units of `samples`.
 
         They are rounded and clipped if need be, and not copied if they can be stored as they are. With a
-        `depth`, pass unrounded floats, so that the added bits hold something.
+        `depth`, pass unrounded floats, so that the added bits hold something, and the `format` to be written.
         """
-        change = plan_depth(self, depth)
+        change = plan_depth(self, depth, format)
         pixels = convert(self, samples[..., None] if self.n_channels == 1 else samples, change)
         if depth is None:
             return replace(self, pixels=pixels)

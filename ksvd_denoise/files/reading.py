@@ -8,6 +8,8 @@ from .errors import FileError, explained
 from .formats import HEAD_SIZE, MAX_PIXELS, RAW_EXTENSIONS, RAW_REFUSAL, Format, identify, is_camera_raw
 from .picture import Picture
 
+_GZIP = b"\x1f\x8b"
+
 
 def read(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> Picture:
     """Decode a local file, which may be a named pipe, or a file's bytes."""
@@ -30,6 +32,8 @@ def recognise(head: bytes) -> Format:
         raise FileError("the file is empty")
     if is_camera_raw(head):
         raise FileError(RAW_REFUSAL)
+    if head.startswith(_GZIP):
+        raise FileError("is compressed with gzip: unpack it first, or pipe it in with gzip -dc")
     format = identify(head)
     if format is None:
         raise FileError("not an image in a supported format")

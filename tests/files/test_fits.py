@@ -113,11 +113,10 @@ def test_colour_from_another_format_becomes_three_planes():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (image(noise(8, 8), BAYERPAT="RGGB"), "debayer"),
         (image(noise(8)), "no image"),
         (observation()[: 3 * 2880 + 800], "cut short"),
     ],
-    ids=["mosaic", "spectrum", "cut within a later header"],
+    ids=["spectrum", "cut within a later header"],
 )
 def test_refusals(data, cause):
     with pytest.raises(FileError, match=cause):

@@ -125,7 +125,7 @@ def test_iptc_passes_through_tiff(program, tmp_path):
     paths[1].write_bytes(rewritten(data, TIFF)[0])
     paths[2].write_bytes(rewritten(paths[1].read_bytes(), JPEG)[0])
     assert [tags["By-line"] for tags in exiftool_tags(exiftool, paths)] == ["Someone"] * 3
-    assert rewritten(data, PNG)[1] == ["IPTC"]
+    assert rewritten(data, WEBP)[1] == ["IPTC"]
 
 
 def test_a_crop_drops_the_thumbnail_of_the_whole_and_corrects_the_size(program, tmp_path):

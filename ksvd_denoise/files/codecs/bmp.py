@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
-from PIL.BmpImagePlugin import BmpImageFile
+from PIL import BmpImagePlugin
 
 from ..depth import blocks
 from ..formats import BMP
@@ -24,10 +24,14 @@ _EMBEDDED, _SRGB = b"DEBM", b"BGRs"
 _PERCEPTUAL, _BIT_FIELDS = 4, 3
 _INCH = 0.0254
 
+BmpImagePlugin.USE_RAW_ALPHA = True  # ffmpeg and others put alpha in the fourth byte without declaring it
+
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
-    image = open_image(BmpImageFile, file, max_pixels)
+    image = open_image(BmpImagePlugin.BmpImageFile, file, max_pixels)
     pixels = to_array(image, {"1": "L", "P": "RGB"}.get(image.mode, image.mode))
+    if image.mode == "RGBA" and image.info["compression"] != _BIT_FIELDS and not pixels[..., 3].any():
+        pixels = pixels[..., :3]  # the fourth byte is only padding
     dpi = image.info.get("dpi")
     return replace(
         Picture.from_channels(pixels, BMP),

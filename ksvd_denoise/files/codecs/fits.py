@@ -18,7 +18,7 @@ from ..formats import FITS, check_size, check_total
 from ..metadata import Metadata
 from ..picture import Picture
 from ..streams import CUT_SHORT, read_exactly
-from .fits_units import CHECKSUMS, FitsUnits, Passenger, shape_of, stored_dtype, without_checksums
+from .fits_units import CHECKSUMS, FitsUnits, Passenger, mosaic_period, shape_of, stored_dtype, without_checksums
 
 _RECORD = 2880
 _NOT_SCIENCE = re.compile(
@@ -74,8 +74,6 @@ def _science_units(units: fits.HDUList, max_pixels: int) -> list[int]:
 def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...], after: tuple[Passenger, ...]) -> Picture:
     header = unit.header.copy()
     shape = shape_of(header)
-    if re.fullmatch("[RGB]{4}", str(header.get("BAYERPAT"))) and math.prod(shape[:-2]) != 3:
-        raise FileError("a Bayer mosaic (it has the card BAYERPAT) is not supported: debayer it first")
     values, nodata, scaled = _physical(unit.data, header)
     losses = ["the FITS checksums"] * any(key in header for key in CHECKSUMS)
     losses += ["the tile compression"] * isinstance(unit, fits.CompImageHDU)
@@ -84,6 +82,7 @@ def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...], after: tuple[Pa
         np.moveaxis(values, 0, -1) if is_colour else values[..., None],
         FITS,
         "bands" if is_colour else "grey",
+        mosaic=1 if is_colour else mosaic_period(header),
         nodata=nodata,
         metadata=Metadata(native=FitsUnits(header, shape, before, after, scaled)),
         losses=tuple(losses),

@@ -11,7 +11,7 @@ from astropy.io import fits
 from ..metadata import Box, Native
 
 _STRUCTURE = re.compile(r"(SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BZERO|BSCALE|BLANK)$")
-_KEPT_BY_STRIP = ("EXTNAME", "EXTVER", "BUNIT", "ROWORDER")
+_KEPT_BY_STRIP = ("EXTNAME", "EXTVER", "BUNIT", "ROWORDER", "BAYERPAT", "COLORTYP", "XBAYROFF", "YBAYROFF")
 CHECKSUMS = ("CHECKSUM", "DATASUM")
 
 
@@ -71,6 +71,12 @@ def is_image(header: fits.Header) -> bool:
 
 def shape_of(header: fits.Header) -> tuple[int, ...]:
     return tuple(header[f"NAXIS{axis}"] for axis in range(header["NAXIS"], 0, -1))
+
+
+def mosaic_period(header: fits.Header) -> int:
+    """2 for a Bayer pattern, 6 for X-Trans, and 1 without a mosaic."""
+    pattern = str(header.get("BAYERPAT") or header.get("COLORTYP"))
+    return math.isqrt(len(pattern)) if re.fullmatch("[RGB]{4}|[RGB]{36}", pattern) else 1
 
 
 def stored_dtype(header: fits.Header) -> np.dtype:

@@ -1,5 +1,6 @@
 """GIF, still and animated."""
 
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +19,7 @@ from .pillow import from_array, open_image, read_frames
 
 _TRAILER = b";"
 _KEEP, _CLEAR = 1, 2
+_PALETTE_SAMPLE = 1 << 15  # pixels; choosing the colours from all takes several times as long as the rest
 
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
@@ -74,7 +76,10 @@ def _index(colours: np.ndarray, shown: np.ndarray) -> Indexed | None:
 
 def _quantise(colours: np.ndarray, shown: np.ndarray) -> Indexed:
     visible = np.where(shown[..., None], colours, colours.reshape(-1, 3)[np.argmax(shown)])
-    image = from_array(visible).quantize(256 if shown.all() else 255)
+    step = max(1, math.isqrt(shown.size // _PALETTE_SAMPLE))
+    image = from_array(visible[::step, ::step]).quantize(256 if shown.all() else 255)
+    if step > 1:
+        image = from_array(visible).quantize(palette=image, dither=Image.Dither.NONE)
     indexed = _index(np.asarray(image.convert("RGB")), shown)
     assert indexed is not None
     return indexed

@@ -20,7 +20,11 @@ _HDR_KEYS = (
     "nominal_diffuse_white_luminance",
 )
 _BT601 = 6
+# x265 would otherwise start a thread for each core, and write the machine's processor into the file.
+_ENCODER = {"preset": "ultrafast", "x265:pools": "none", "x265:frame-threads": "1", "x265:info": "0"}
 _DEFAULT_QUALITY = 75  # on this encoder's scale, already closer than JPEG at 95
+
+pillow_heif.options.DECODE_THREADS = 1
 
 
 @dataclass(frozen=True)
@@ -71,11 +75,9 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     heif = pillow_heif.HeifFile()
     for part in picture.parts:
         _add(heif, part)
-    # x265 would otherwise write the machine's processor and thread count into the file.
-    settings = {"preset": "ultrafast", "x265:info": "0"}
     # The encoder has one quality for colour and alpha, and alpha must not change.
     lossless = quality == 100 or (quality is None and picture.alpha)
-    heif.save(file, quality=-1 if lossless else quality or _DEFAULT_QUALITY, chroma=444, enc_params=settings)
+    heif.save(file, quality=-1 if lossless else quality or _DEFAULT_QUALITY, chroma=444, enc_params=_ENCODER)
     return []
 
 

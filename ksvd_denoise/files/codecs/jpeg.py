@@ -84,7 +84,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
 def _check_end(scans: bytes, image: JpegImageFile) -> list[str]:
     """Name what follows the picture. Coded data never holds a marker, so the first end marker is its own."""
     end = scans.find(_END)
-    if end < 0:
+    if end * 8 < image.width * image.height // 64:  # Huffman's code takes a bit a block; libjpeg would invent the rest
         raise FileError(CUT_SHORT)
     trailer = scans[end + len(_END) :]
     if "mp" in image.info:

@@ -1,5 +1,6 @@
 """PNG's ancillary chunks. From PNG to PNG they are copied; for other formats they are translated."""
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
@@ -20,8 +21,12 @@ _REWRITTEN = {b"tRNS", b"eXIf", b"acTL", b"fcTL", b"fdAT", b"hIST", b"iDOT"}
 _TRANSLATED = _TEXT | {b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"pHYs"}
 
 _XMP_KEY = "XML:com.adobe.xmp"
-_HEX_PROFILE = "Raw profile type "  # ImageMagick's way to store EXIF and XMP as text
+_HEX_PROFILE = "Raw profile type "  # ImageMagick's way to store EXIF, XMP and IPTC as text
 _HEX_EXIF = (b"Raw profile type exif\0", b"Raw profile type APP1\0")
+_HEX_IPTC = (b"Raw profile type iptc\0", b"Raw profile type 8bim\0")
+_ANY_XMP = (b"Raw profile type xmp\0", _XMP_KEY.encode() + b"\0")
+_HEX_PROFILES = {"exif": "exif", "APP1": "exif", "xmp": "xmp", "iptc": "iptc", "8bim": "iptc"}
+_IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04\0\0(.{4})", re.DOTALL)
 _WITH_ALPHA = 4
 _INCH = 0.0254
 _MOST_INFLATED = 1 << 26
@@ -46,8 +51,9 @@ class PngChunks(Native):
         return replace(self, chunks=tuple(chunk for chunk in self.chunks if chunk.kind in _LOOK))
 
     def cropped(self, box: Box) -> Self:
+        """XMP and IPTC are written anew, without the previews that their chunks may hold."""
         offsets = [chunk for chunk in self.chunks if chunk.kind == b"oFFs"]
-        chunks = tuple(chunk for chunk in self.chunks if chunk not in offsets)
+        chunks = tuple(c for c in self.chunks if c not in offsets and not c.data.startswith(_ANY_XMP + _HEX_IPTC))
         return replace(self, chunks=chunks, lost=(*self.lost, *_named(offsets)))
 
 
@@ -108,12 +114,14 @@ class _Translator:
         return (self._inflate(text) if data[0] else text).decode(errors="replace")
 
     def _take_text(self, key: str, text: str) -> None:
-        profile = {"exif": "exif", "APP1": "exif", "xmp": "xmp"}.get(key.removeprefix(_HEX_PROFILE))
+        profile = _HEX_PROFILES.get(key.removeprefix(_HEX_PROFILE))
         if key == _XMP_KEY:
             self.found["xmp"] = text.encode()
         elif profile and key.startswith(_HEX_PROFILE):
-            _name, _length, digits = text.split(maxsplit=2)
-            self.found.setdefault(profile, bytes.fromhex(digits))
+            _name, _length, digits = text.lstrip().split("\n", 2)  # the name may hold spaces
+            data = bytes.fromhex(digits)
+            if data := _bare_iptc(data) if profile == "iptc" else data:
+                self.found.setdefault(profile, data)
         else:
             self.text[key] = f"{self.text[key]}\n{text}" if key in self.text else text
 
@@ -123,6 +131,14 @@ class _Translator:
         if self._allowance < 0:
             raise FileError(f"its metadata unpacks to more than {_MOST_INFLATED >> 20} MB")
         return inflated
+
+
+def _bare_iptc(data: bytes) -> bytes:
+    """Some programs store it alone, and others among Photoshop's resources."""
+    if not data.startswith(b"8BIM"):
+        return data
+    resource = _IPTC_RESOURCE.search(data)
+    return data[resource.end() :][: int.from_bytes(resource[1])] if resource else b""
 
 
 def metadata_chunks(metadata: Metadata, storage: tuple[int, int] | None) -> tuple[list[Chunk], list[str]]:
@@ -136,6 +152,11 @@ def metadata_chunks(metadata: Metadata, storage: tuple[int, int] | None) -> tupl
         chunks = [chunk for chunk in native.chunks if chunk.kind not in outdated]
     else:
         chunks = list(_translated(metadata))
+    if metadata.xmp and not any(chunk.data.startswith(_ANY_XMP) for chunk in chunks):
+        chunks.append(Chunk(b"iTXt", _XMP_KEY.encode() + bytes(5) + metadata.xmp))
+    if metadata.iptc and not any(chunk.data.startswith(_HEX_IPTC) for chunk in chunks):
+        digits = f"\niptc\n{len(metadata.iptc):8}\n{metadata.iptc.hex()}\n"
+        chunks.append(Chunk(b"tEXt", _HEX_IPTC[0] + digits.encode()))
     if exif := metadata.exif_block():
         chunks.append(Chunk(b"eXIf", exif))
     return chunks, _named(unfit)
@@ -149,7 +170,5 @@ def _translated(metadata: Metadata) -> Iterator[Chunk]:
     if metadata.dpi:
         x, y = (min(round(dots / _INCH), 2**31 - 1) for dots in metadata.dpi)
         yield Chunk(b"pHYs", struct.pack(">IIB", x, y, 1))
-    if metadata.xmp:
-        yield Chunk(b"iTXt", _XMP_KEY.encode() + bytes(5) + metadata.xmp)
     for key, text in metadata.text.items():
         yield Chunk(b"iTXt", key.encode("latin-1") + bytes(5) + text.encode(errors="replace"))

@@ -25,6 +25,7 @@ class Series(NamedTuple):
     height: int
     dtype: np.dtype
     n_pages: int
+    old_page_numbers: tuple[int, ...]
 
 
 def dialect(description: bytes) -> Dialect | None:
@@ -89,8 +90,8 @@ def ome_planes(description: bytes) -> int:
 def ome_updated(description: bytes, written: Sequence[Series], whole: bool) -> bytes:
     """With the size and type of what is written; the same bytes if they are still true.
 
-    A `whole` data set has its planes listed anew: they are written in their natural order, and a
-    reference to the old file's name would lead readers back to the noisy pixels.
+    A `whole` data set has its planes listed anew if they have moved, since they are written in their natural
+    order. It also loses the old file's name, which would lead readers back to the noisy pixels.
     """
     document = _parse(description)
     before = document.toxml()
@@ -99,7 +100,10 @@ def ome_updated(description: bytes, written: Sequence[Series], whole: bool) -> b
         series = written[min(number, len(written) - 1)]
         _set_size_and_type(pixels, series)
         if whole:
-            _list_planes(document, pixels, first_page, series.n_pages)
+            if series.old_page_numbers != tuple(range(first_page, first_page + series.n_pages)):
+                _list_planes(document, pixels, first_page, series.n_pages)
+            for reference in pixels.getElementsByTagNameNS("*", "UUID"):
+                _remove(reference)
             first_page += series.n_pages
     return description if document.toxml() == before else document.toxml("UTF-8")
 
@@ -117,8 +121,6 @@ def _set_size_and_type(pixels: minidom.Element, series: Series) -> None:
 
 def _list_planes(document: minidom.Document, pixels: minidom.Element, first_page: int, n_pages: int) -> None:
     blocks = pixels.getElementsByTagNameNS("*", "TiffData")
-    if len(blocks) == 1 and not blocks[0].childNodes and int(blocks[0].getAttribute("IFD") or 0) == first_page:
-        return
     run = document.createElementNS(blocks[0].namespaceURI, blocks[0].tagName)
     run.setAttribute("IFD", str(first_page))
     run.setAttribute("PlaneCount", str(n_pages))

@@ -13,8 +13,7 @@ from ...formats import TIFF as FORMAT
 from ...ifd import Field, bytes_of
 from ...packing import spread
 from ...picture import TURNS, Colour, Picture
-from .descriptions import dialect
-from .tags import COLOUR_MAP, DESCRIPTION, GEO, NODATA, TiffTags, to_metadata
+from .tags import COLOUR_MAP, NODATA, TiffTags, is_map, to_metadata
 
 _COLOURS: dict[int, tuple[Colour, int]] = {
     PHOTOMETRIC.MINISWHITE: ("grey", 1),
@@ -77,12 +76,11 @@ def _decode_ycbcr(pages: Sequence[TiffPage]) -> np.ndarray:
 
 def interpret(pixels: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:
     page, fields = pages[0], tags.pages[0]
-    is_geo = not GEO.isdisjoint(fields) or NODATA in fields
     # In these a palette or a white zero is only a way to show the samples, which are the measurements.
-    measured = is_geo or page.parent.is_lsm or dialect(bytes_of(fields.get(DESCRIPTION))) in ("ImageJ", "OME")
+    measured = tags.marks_measurements() or page.parent.is_lsm
     if page.photometric == PHOTOMETRIC.PALETTE and not measured and pixels.itemsize == 1:
         return _expand_palette(pixels, pages, tags)
-    picture = _with_depth(_with_channels(pixels, page, is_geo), page.bitspersample)
+    picture = _with_depth(_with_channels(pixels, page, is_map(fields)), page.bitspersample)
     inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not measured and picture.pixels.dtype.kind == "u"
     if inverted:
         np.subtract(picture.full_scale or 0, picture.samples, out=picture.samples)

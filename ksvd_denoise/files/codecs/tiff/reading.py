@@ -172,6 +172,7 @@ def _tags(series: Series, reader: ifd.Reader) -> TiffTags:
         predictor=first.predictor if first.compression in _LOSSLESS else PREDICTOR.HORIZONTAL,
         tile=first.tile[-2:] if first.tile and not any(side % 16 for side in first.tile[-2:]) else None,
         planar=first.shaped[0] > 1,
+        page_numbers=tuple(page.treeindex[0] for page in series.pages),
         described_by=series.described.kind if series.described else "",
         lost=tuple(tag_names(dropped)),
     )

@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR
 
 from ...exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION, Exif
 from ...ifd import ASCII, BYTE, DOUBLE, EXIF, GPS, LONG, RATIONAL, SHORT, UNDEFINED, Directory, Field, Layout, bytes_of
-from ...metadata import Box, Metadata, Native
+from ...metadata import Box, Metadata, Native, without_previews
 from . import descriptions
 
 DESCRIPTION, COLOUR_MAP, XMP, IPTC, ICC, NODATA = 270, 320, 700, 33723, 34675, 42113
@@ -28,6 +28,7 @@ VENDOR_OFFSETS = frozenset({33471, 33560, *range(33628, 33632), 34361, 34362, 34
 GEO = frozenset({PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS, 34736, 34737, RPC})
 RESOLUTION = (X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT)
 
+_SCIENTIFIC = ("ImageJ", "OME")
 _VALUE_RANGES = {280, 281, 340, 341}
 _IN_EXIF = {269, DESCRIPTION, 271, 272, 285, 301, 305, 306, 315, 316, 318, 319, 18246, 18249, 33432}
 _IN_EXIF |= {*range(40091, 40096), EXIF, GPS}
@@ -61,15 +62,20 @@ class TiffTags(Native):
     """The picture's palette at its full precision."""
     channel_place: int | None = None
     """Where the channels stand among the axes of the pages, if each has its own page."""
+    page_numbers: tuple[int, ...] = ()
+    """Where each page stood in its file."""
     described_by: str = "shaped"
     """tifffile's name for the kind of description that gives the pages their axes; empty if none does."""
 
     def names(self) -> list[str]:
         first = self.pages[0]
         kinds = map(descriptions.dialect, (bytes_of(first.get(DESCRIPTION)), self.second_description))
-        names = [f"{kind}'s metadata" for kind in kinds if kind in ("ImageJ", "OME")]
+        names = [f"{kind}'s metadata" for kind in kinds if kind in _SCIENTIFIC]
         names += tag_names(first.keys() - _NEEDS_NO_NAME)
         return names + ["the later pages' tags"] * any(not repeats(page, first) for page in self.pages[1:])
+
+    def marks_measurements(self) -> bool:
+        return is_map(self.pages[0]) or descriptions.dialect(bytes_of(self.pages[0].get(DESCRIPTION))) in _SCIENTIFIC
 
     def stripped(self) -> Self:
         def strip(page: Directory) -> Directory:
@@ -83,8 +89,10 @@ class TiffTags(Native):
 
     def cropped(self, box: Box) -> Self:
         def crop(page: Directory) -> Directory:
-            page = Exif(page, self.layout).resized(box.width, box.height).fields
+            page = Exif(page, self.layout).cropped(box.width, box.height).fields
             page.pop(PHOTOSHOP, None)  # it holds a preview and paths of the whole picture
+            if XMP in page:
+                page[XMP] = Field(BYTE, without_previews(bytes_of(page[XMP])))
             page = _edit_imagej(page, lambda text: descriptions.imagej_cropped(text, box))
             return page | _moved_geotags(page, self.layout, box)
 
@@ -124,6 +132,10 @@ class TiffTags(Native):
     @property
     def _order(self) -> "tifffile.tifffile.ByteOrder":
         return "<" if self.layout.order == "<" else ">"
+
+
+def is_map(page: Directory) -> bool:
+    return not GEO.isdisjoint(page) or NODATA in page
 
 
 def repeats(page: Directory, first: Directory) -> bool:

@@ -162,7 +162,9 @@ def _updated(text: bytes, series: Stored, all_series: list[Stored]) -> bytes:
         return descriptions.shape_updated(text, leading + series.page_shape)
     if kind == "OME":
         written = [
-            descriptions.Series(one.pages.shape[-2], one.pages.shape[-3], one.pages.dtype, one.n_pages)
+            descriptions.Series(
+                one.pages.shape[-2], one.pages.shape[-3], one.pages.dtype, one.n_pages, one.tags.page_numbers
+            )
             for one in all_series
         ]
         return descriptions.ome_updated(text, written, whole=series.tags.described_by == "ome")
