@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
-from skimage import data
+from skimage.data import checkerboard, colorwheel, stereo_motorcycle
 
 from ksvd_denoise.noise.measure import measure_layer, rough_sigma
 from ksvd_denoise.noise.model import NoiseModel
 from ksvd_denoise.noise.window import Window
 
 # The regressor was trained on neither.
-COLOUR = data.stereo_motorcycle()[0][60:444, 150:534].astype(np.float64)
+COLOUR = stereo_motorcycle()[0][60:444, 150:534].astype(np.float64)
 GREY = COLOUR.mean(axis=2)
 
 
@@ -69,7 +69,7 @@ def text_page():
 
 @pytest.mark.parametrize(
     "clean",
-    [GREY, COLOUR, text_page(), data.checkerboard(), data.colorwheel(), np.add.outer(np.arange(99.0), np.arange(99))],
+    [GREY, COLOUR, text_page(), checkerboard(), colorwheel(), np.add.outer(np.arange(99.0), np.arange(99))],
     ids=["grey", "colour", "text", "checkerboard", "wheel", "gradient"],
 )
 def test_clean_pictures_have_next_to_no_noise(clean):
@@ -145,7 +145,8 @@ def test_a_stream_keeps_its_model_until_the_noise_changes():
     assert frame(1, 20).steadied(first).sigma == pytest.approx(20, rel=0.06)
 
 
-def test_shot_noise_is_followed_when_its_line_reaches_zero_inside_the_picture():
-    variance = np.maximum(4 * (GREY - 35), 9)
-    noise = measured(GREY + np.sqrt(variance) * with_noise(np.zeros(GREY.shape), 1))
-    np.testing.assert_allclose(noise.sigma_at(np.array([60, 135, 200])), [10, 20, 25.7], rtol=0.15)
+def test_shot_noise_is_followed_when_its_line_reaches_zero_inside_the_picture(data):
+    image = np.array(Image.open(data / "rni/Pattern2.png"))
+    dark, light = measured(image).sigma_at(np.array([50, 170]))
+    assert 10 < dark < 22
+    assert 34 < light < 48

@@ -14,8 +14,8 @@ from .network import fit
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.noise", description=__doc__)
-    parser.add_argument("--pictures", type=int, default=60_000)
-    parser.add_argument("--steps", type=int, default=60_000)
+    parser.add_argument("--pictures", type=int, default=32_000)
+    parser.add_argument("--steps", type=int, default=24_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="keep the simulation here, and reuse what is here")
     parser.add_argument("--output", type=Path, default=WEIGHTS)
