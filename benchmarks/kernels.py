@@ -76,7 +76,7 @@ def paste_all(sums, members, group):
 
 def sparse_cases(image: np.ndarray) -> Iterator[Case]:
     signals = draw_batches(image, SIGMA, 1, PRESETS["classic"], 0)[0].signals
-    atoms, goal = lay_out(overcomplete_dct(8, 256), rounded=True), Goal(max_error=1.15 * 8)
+    atoms, goal = lay_out(overcomplete_dct(8, 256), Workers(1), rounded=True), Goal(max_error=1.15 * 8)
     work, residuals = make_workspace(256, 64, 64, np.float32), padded_wide(len(signals), 64)
     with Workers(1) as workers:
         codes = encode(signals, atoms, goal, workers, residuals)

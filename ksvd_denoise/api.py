@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .checks import OptionError
 from .dictionary import Dictionary
 from .noise.model import NoiseModel
 from .pipeline import denoise_stack
@@ -70,7 +71,7 @@ def denoise(
     dictionary
         Atoms to use instead of learning, as from `load_dictionary`.
     valid
-        Booleans that broadcast to the image, False where it holds no data.
+        Booleans that broadcast to the image, with or without its channel axis: False where it holds no data.
     progress
         Called with `Progress` records, from any thread.
 
@@ -92,13 +93,15 @@ def denoise(
         init=init,
         seed=seed,
     )
+    if dictionary is not None and not isinstance(dictionary, Dictionary):
+        raise OptionError("dictionary", f"must come from load_dictionary, but is a {type(dictionary).__name__}")
     stack = _stack_of(image, channel_axis, separate_channels, valid)
     if stack.image.size == 0:
         return stack.image.copy()
     if _is_lazy(image):
-        from .lazy import denoise_lazily
+        from .lazy import denoise_lazily, remask
 
-        return denoise_lazily(stack, sigma, settings, dictionary, threads)
+        return remask(denoise_lazily(stack, sigma, settings, dictionary, threads), image)
     outcome = denoise_stack(stack, sigma, settings, dictionary=dictionary, threads=threads, progress=progress or ignore)
     if isinstance(image, np.ma.MaskedArray):
         return np.ma.MaskedArray(outcome.pixels, np.ma.getmaskarray(image).copy(), fill_value=image.fill_value)
@@ -127,9 +130,16 @@ def _is_lazy(image: Any) -> bool:
 
 
 def _stack_of(image: Any, channel_axis: ChannelAxis, separate_channels: bool, valid: Any) -> Stack:
-    if valid is not None and not _is_lazy(valid):
-        valid = np.asarray(valid, bool)
-    if np.ma.isMaskedArray(image):
-        valid = ~np.ma.getmaskarray(image) & (True if valid is None else valid)
-    pixels = image if _is_lazy(image) else np.asarray(image)
-    return Stack(pixels, channel_axis, separate_channels=separate_channels, valid=valid)
+    if _is_lazy(image):
+        from .lazy import unmask
+
+        pixels, masked = unmask(image)
+    else:
+        pixels, masked = np.asarray(image), np.ma.getmask(image)
+    if valid is not None:
+        valid = valid.astype(bool) if _is_lazy(valid) and _is_lazy(image) else np.asarray(valid, bool)
+    stack = Stack(pixels, channel_axis, separate_channels=separate_channels, valid=valid)
+    if masked is not np.ma.nomask:
+        unmasked = stack.arrange(~masked)
+        stack.valid = unmasked if stack.valid is None else unmasked & stack.valid
+    return stack

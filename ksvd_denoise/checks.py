@@ -21,9 +21,11 @@ def check_number(name: str, value: object, low: float = 0, high: float = math.in
         raise OptionError(name, f"must be a number {_span(low, high)}, not {value!r}")
 
 
-def check_count(name: str, value: object, low: int = 1, high: float = math.inf) -> None:
+def check_count(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
+    """Returns a Python integer: a small numpy one would overflow in later arithmetic."""
     if not (isinstance(value, Integral) and low <= int(value) <= high):
         raise OptionError(name, f"must be a whole number {_span(low, high)}, not {value!r}")
+    return int(value)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

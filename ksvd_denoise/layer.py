@@ -128,7 +128,7 @@ def _restore_one_scale(
         advance(1.0)
         return
     recipe = plan.recipe._replace(rounds=plan.recipe.coarse_rounds) if scale else plan.recipe
-    atoms = [lay_out(each, rounded=True) for each in plan.atoms[: len(planes)]]
+    atoms = [lay_out(each, workers, rounded=True) for each in plan.atoms[: len(planes)]]
     noisy = planes[:, *tile.restored.within(tile.outer)]
     noisy[:] = restore_scale(
         noisy, tile.restored, sigmas, plan.noise_level, recipe, atoms, plan.settings, workers, advance

@@ -20,6 +20,21 @@ from .survey import Sigma, check_sigma, layer_noise, sample_windows
 from .tiles import Tile, tiles_of
 
 
+def unmask(image: Any) -> tuple[Any, Any]:
+    """The plain samples of a dask array, and its mask."""
+    if np.isnan(image.size):
+        raise ValueError("the dask array's chunk sizes are unknown: call compute_chunk_sizes() first")
+    if np.ma.isMaskedArray(da.utils.meta_from_array(image)):
+        return da.ma.getdata(image), da.ma.getmaskarray(image)
+    return image, np.ma.nomask
+
+
+def remask(result: Any, image: Any) -> Any:
+    """The result with the image's chunks and mask."""
+    result, (_, masked) = result.rechunk(image.chunks), unmask(image)
+    return result if masked is np.ma.nomask else da.ma.masked_array(result, masked)
+
+
 def measure_lazily(stack: Stack) -> NoiseModel:
     return NoiseModel(dask.compute(*_noises(stack, None)))
 
@@ -33,7 +48,7 @@ def denoise_lazily(
         return stack.image.copy()
     if dictionary:
         settings = replace(settings, patch_size=dictionary.patch_size)
-    noises, threads = _noises(stack, sigma), threads or 1
+    noises, threads = _noises(stack, sigma), Workers(1 if threads is None else threads).threads
     rows = [list(row) for _, row in groupby(tiles_of(stack.bounds), lambda tile: tile.core.top)]
 
     def layer_of(index: Index, layer: slice, noise: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from .checks import check_choice, check_count, check_number
@@ -140,4 +141,10 @@ DEFAULT_PRESET = "balanced"
 def settings_for(preset: str = DEFAULT_PRESET, **options: Any) -> Settings:
     """The preset, with every option that is not None in place of its own value."""
     check_choice("preset", preset, PRESETS)
-    return replace(PRESETS[preset], **{name: value for name, value in options.items() if value is not None})
+    given = {name: _plain(value) for name, value in options.items() if value is not None}
+    return replace(PRESETS[preset], **given)
+
+
+def _plain(value: Any) -> Any:
+    """A small numpy integer would overflow in later arithmetic."""
+    return int(value) if isinstance(value, Integral) else value

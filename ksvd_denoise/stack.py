@@ -1,6 +1,7 @@
 """See any array as slices of layers, without copying it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -35,7 +36,7 @@ class Stack:
         self.image = image
         self.channel_axis = _channel_axis(image.shape, channel_axis)
         self.pixels = self.arrange(image)
-        self.valid = None if valid is None else self.arrange(_broadcast(valid, image.shape))
+        self.valid = None if valid is None else self._arrange_mask(valid)
         *self._leading, height, width, n_channels = self.pixels.shape
         self.bounds = Region(0, 0, height, width)
         colour = n_channels in (3, 4) and not separate_channels
@@ -48,6 +49,13 @@ class Stack:
     def arrange(self, array: Any) -> Any:
         """A view of an array of the image's shape, as (..., rows, columns, channels)."""
         return array[..., None] if self.channel_axis is None else np.moveaxis(array, self.channel_axis, -1)
+
+    def _arrange_mask(self, valid: Any) -> Any:
+        with suppress(ValueError):
+            return self.arrange(np.broadcast_to(valid, self.image.shape))
+        with suppress(ValueError):  # one value for all channels
+            return np.broadcast_to(valid[..., None], self.pixels.shape)
+        raise OptionError("valid", f"has shape {valid.shape}, which does not broadcast to {self.image.shape}")
 
     def disarrange(self, array: Any) -> Any:
         return array[..., 0] if self.channel_axis is None else np.moveaxis(array, -1, self.channel_axis)
@@ -80,10 +88,3 @@ def _channel_axis(shape: tuple[int, ...], given: ChannelAxis) -> int | None:
             raise OptionError("channel_axis", f"must be None for an image of shape {shape}")
         check_count("channel_axis", given, -len(shape), len(shape) - 1)
     return given
-
-
-def _broadcast(valid: Any, shape: tuple[int, ...]) -> Any:
-    try:
-        return np.broadcast_to(valid.astype(bool, copy=False), shape)
-    except ValueError:
-        raise OptionError("valid", f"has shape {valid.shape}, which does not broadcast to {shape}") from None

@@ -42,20 +42,19 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def step(function: Function, *, inline: bool = False) -> Function:
-    """Compile a part of a kernel. It cannot allocate, and so counts no references."""
-    compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)(function)
+def step(function: Function) -> Function:
+    """Compile a part of a kernel. It cannot allocate, and so counts no references.
+
+    It is always inlined. A call would pass each array as a dozen words and, in the process that compiled it, would
+    reach a copy of the step that rounds differently from the cached one.
+    """
+    compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
     # numba would compile it again for every constant argument, such as a loop counter's first value.
     template_for = compiled.get_call_template
     compiled.get_call_template = lambda types, named: template_for(
         tuple(map(unliteral, types)), {name: unliteral(each) for name, each in named.items()}
     )
     return cast(Function, compiled)
-
-
-def inlined(function: Function) -> Function:
-    """A step so short that a call, which passes each array as a dozen words, would cost more than its work."""
-    return step(function, inline=True)
 
 
 @contextmanager

@@ -40,8 +40,7 @@ class Workers:
     """
 
     def __init__(self, threads: int | None = None) -> None:
-        self.threads = usable_cores() if threads is None else threads
-        check_count("threads", self.threads, 1, _MAX_THREADS)
+        self.threads = usable_cores() if threads is None else check_count("threads", threads, 1, _MAX_THREADS)
         self._changed = threading.Condition()
         self._batches: list[_Batch] = []
         self._numbers = count()

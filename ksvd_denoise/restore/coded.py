@@ -16,8 +16,9 @@ from .patches import cut_centred, paste
 from .region import Region
 
 _BAND_ROWS = 32  # no fewer than the largest patch has
-# Above this many times the budget, a patch's energy is too great for float32 to resolve the budget. Its noise
-# is then a thousandth of its contrast, and it is kept as it is.
+_OPERATIONS_A_CALL = 10**9  # keeps Ctrl-C prompt with a large dictionary
+# Above this many times the energy of its noise, float32 cannot resolve a patch's budget. The noise is then a
+# thousandth of its contrast, and the patch is kept as it is.
 BEYOND_PRECISION = 1e6
 
 
@@ -33,6 +34,7 @@ class _Lattice(NamedTuple):
 def code_and_average(
     noisy: np.ndarray,
     region: Region,
+    sigma: float,
     atoms: Atoms,
     goal: Goal,
     spacing: int,
@@ -49,11 +51,14 @@ def code_and_average(
     lattice = _Lattice(side, spacing, stagger, region.left + stagger * region.top)
     n_rows = region.height - side + 1
     n_bands = -(-n_rows // _BAND_ROWS)
+    run = max(_OPERATIONS_A_CALL * spacing // (region.width * atoms.n_atoms * atoms.length), 1)
+    limits = (goal.max_error**2, BEYOND_PRECISION * (sigma * side) ** 2)
 
     def paint(band: int) -> None:
         work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32)
-        rows = (band * _BAND_ROWS, min((band + 1) * _BAND_ROWS, n_rows))
-        _paint(noisy, region.width, rows, lattice, atoms, work, goal.max_error**2, canvas)
+        bottom = min((band + 1) * _BAND_ROWS, n_rows)
+        for top in range(band * _BAND_ROWS, bottom, run):
+            _paint(noisy, region.width, (top, min(top + run, bottom)), lattice, atoms, work, limits, canvas)
         advance(1 / n_bands)
 
     def finish(top: int, bottom: int) -> None:
@@ -83,12 +88,12 @@ def _paint(
     lattice: _Lattice,
     atoms: Atoms,
     work: Workspace,
-    budget: float,
+    limits: tuple[float, float],
     canvas: np.ndarray,
 ) -> None:
     side, spacing, sums = lattice.side, lattice.spacing, canvas[SUMS]
     corners = np.empty((len(work.counts), 2), np.int64)
-    waiting = 0
+    (budget, ceiling), waiting = limits, 0
     for top in range(rows[0], rows[1]):
         # The first and last patch of a row are pulled inside, so that the borders are covered.
         for position in range(-((lattice.phase + lattice.stagger * top) % spacing), width - side + spacing, spacing):
@@ -96,7 +101,7 @@ def _paint(
             mean, energy = cut_centred(noisy, top, left, side, work.signals, waiting)
             canvas[WEIGHTS, top, left] += 1
             canvas[EXTRAS, top, left] += mean
-            if energy > budget * BEYOND_PRECISION:
+            if energy > ceiling:
                 paste(work.signals, waiting, sums, top, left, side)
             elif energy > budget:
                 work.energies[waiting], corners[waiting, 0], corners[waiting, 1] = energy, top, left

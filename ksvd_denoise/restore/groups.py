@@ -10,7 +10,7 @@ import numpy as np
 from ..machine import simd
 from ..machine.blocks import set_product, transpose_square
 from ..machine.buffers import padded
-from ..machine.jit import inlined, step
+from ..machine.jit import step
 from ..machine.simd import LANES, STRIP
 from .inverse import Sweep, make_sweep, negated_inverse
 from .patches import cut
@@ -62,7 +62,7 @@ def centre(group: Group) -> float:
     return simd.total(even + odd)
 
 
-@inlined
+@step
 def _regularised_gram(group: Group, ridge: float, scale: float) -> None:
     """The lower triangle of (X X' + ridge I) * scale, for the centred patches X."""
     size, length, mixing = group.size, group.side**2, group.mixing

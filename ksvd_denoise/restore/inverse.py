@@ -10,7 +10,7 @@ import numpy as np
 from ..machine import simd
 from ..machine.blocks import set_product, subtract_product, transpose_square
 from ..machine.buffers import padded
-from ..machine.jit import inlined, step
+from ..machine.jit import step
 from ..machine.simd import STRIP
 
 _ROW = 2 * STRIP  # a row of the pivot block, followed by the same row of its inverse factor
@@ -29,7 +29,7 @@ def make_sweep(size: int) -> Sweep:
     return Sweep(padded(STRIP, size), padded(STRIP, size), padded(1, STRIP * _ROW)[0], padded(STRIP, STRIP))
 
 
-@inlined
+@step
 def _gather_panel(matrix: np.ndarray, first: int, size: int, panel: np.ndarray) -> None:
     for column in range(0, first + STRIP, STRIP):
         for row in range(STRIP):
@@ -38,13 +38,13 @@ def _gather_panel(matrix: np.ndarray, first: int, size: int, panel: np.ndarray) 
         transpose_square(matrix, (row, first), panel, (0, row))
 
 
-@inlined
+@step
 def _unit(like: np.ndarray, lane: int) -> np.ndarray:
     offsets = simd.lane_numbers(like) - lane
     return simd.where(offsets * offsets < 1, 1, simd.filled(like, 0))
 
 
-@inlined
+@step
 def _factor_pivots(sweep: Sweep, first: int) -> None:
     """Eliminate on [pivot block | identity], which leaves the inverse Cholesky factor on the right."""
     pivots = sweep.pivots

@@ -124,5 +124,5 @@ def _cut_active(
         simd.store(signals, last_vector, simd.filled(simd.load(signals, last_vector), 0))
         _, energy = cut_centred(plane, position // n_columns, position % n_columns, side, signals, kept)
         idle_energy += energy if energy <= budget else 0
-        kept += budget < energy <= budget * BEYOND_PRECISION
+        kept += budget < energy <= BEYOND_PRECISION * side * side
     return kept, idle_energy

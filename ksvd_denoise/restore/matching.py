@@ -7,7 +7,7 @@ import numpy as np
 from ..machine import simd
 from ..machine.blocks import CANDIDATE_ROWS, patch_distances
 from ..machine.buffers import padded, padded_copy, round_up
-from ..machine.jit import inlined, step
+from ..machine.jit import step
 
 # A key is a distance's bits with the candidate's row and column in the lowest ones, so no two keys are equal.
 _COLUMN_BITS = 6
@@ -35,7 +35,7 @@ def make_search(window: int) -> Search:
     return Search(window, padded(window, window), penalties, keys, np.zeros((window**2, 2), np.int64))
 
 
-@inlined
+@step
 def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int, int]:
     """Turn distances into keys, for a reference at this offset in the window. Returns bounds on them."""
     window = search.window
@@ -54,7 +54,7 @@ def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int
     return simd.smallest(lowest), simd.largest(highest)
 
 
-@inlined
+@step
 def _count_below(keys: np.ndarray, n_keys: int, threshold: int) -> int:
     counts = simd.filled(simd.load_wide(keys, 0), 0)
     for start in range(0, n_keys, simd.WIDE * simd.LANES):
@@ -62,7 +62,7 @@ def _count_below(keys: np.ndarray, n_keys: int, threshold: int) -> int:
     return simd.total(counts)
 
 
-@inlined
+@step
 def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: int) -> int:
     """A value with exactly `size` keys below it, by bisection."""
     low, high = lowest - 1, highest + 1

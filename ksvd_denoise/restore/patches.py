@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..machine import simd
-from ..machine.jit import inlined
+from ..machine.jit import step
 from ..machine.simd import STRIP
 
 
-@inlined
+@step
 def cut(plane: np.ndarray, top: int, left: int, side: int, rows: np.ndarray, row: int) -> None:
     """Copy a patch into rows[row], leaving zeros after it."""
     # A strip may spill past the patch's edge. In this order, a later store covers each spill.
@@ -17,7 +17,7 @@ def cut(plane: np.ndarray, top: int, left: int, side: int, rows: np.ndarray, row
     simd.store(rows, (row, side * side), simd.filled(simd.load_strip(plane, (top, left)), 0))
 
 
-@inlined
+@step
 def paste(rows: np.ndarray, row: int, sums: np.ndarray, top: int, left: int, side: int) -> None:
     """Add the patch in rows[row] to the plane `sums`."""
     for column in range(0, side, STRIP):
@@ -29,7 +29,7 @@ def paste(rows: np.ndarray, row: int, sums: np.ndarray, top: int, left: int, sid
             simd.store(sums, at, simd.load_strip(sums, at) + strip)
 
 
-@inlined
+@step
 def _remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]:
     sums = squares = simd.filled(simd.load(rows, (row, 0)), 0)
     for start in range(0, length, simd.LANES):
@@ -48,7 +48,7 @@ def _remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]
     return mean, simd.total(squares)
 
 
-@inlined
+@step
 def cut_centred(plane: np.ndarray, top: int, left: int, side: int, rows: np.ndarray, row: int) -> tuple[float, float]:
     """As `cut`, less the patch's mean. Returns the mean, and the energy that is left."""
     if side == STRIP:  # the same steps, which the compiler unrolls into registers for the usual size

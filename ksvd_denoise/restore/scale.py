@@ -16,6 +16,7 @@ from .region import Region
 
 _NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
 _MOST_NOISY_WEIGHT = 4  # one bright star makes the level look tiny, and its sky must still be denoised
+_THINNEST_REFINED = 6  # pixels; in a thinner plane, groups would be mirror images of one patch and its noise
 
 
 def restore_scale(
@@ -31,6 +32,8 @@ def restore_scale(
 ) -> np.ndarray:
     """Denoise float32 `planes`, each with white noise of its sigma. A sigma of 0 leaves its plane alone."""
     _, height, width = planes.shape
+    if min(height, width) < _THINNEST_REFINED:
+        recipe = Recipe(recipe.up_to)
     planes = _at_least(planes, _least_extent(settings, recipe))
     region = region._replace(height=planes.shape[1], width=planes.shape[2])
     noisy = padded_copy(planes)
@@ -42,6 +45,7 @@ def restore_scale(
         code_and_average(
             noisy[plane],
             region,
+            float(sigmas[plane]),
             atoms[plane],
             goal,
             recipe.spacing,

@@ -19,6 +19,7 @@ from .update import Rule
 
 MOST_ATOMS = 32_768  # their Gram matrix then takes 4 GB in float32
 _FINEST_FLOAT32_ERROR = 0.03  # of a signal's norm: float32 tracks a smaller `max_error` too loosely
+_WIDEST_FLOAT32_RANGE = 1e-8  # between the norms of signals that are coded together
 _SAFE_MAGNITUDES = (2.0**-12, 2.0**12)  # float32 holds fourth powers of these, and their rounding errors
 _SETTLED = 1e-5
 _PATIENCE = 10  # iterations; the error can stall for several while a misplaced atom moves across
@@ -68,7 +69,7 @@ def sparse_code(
     norms = np.where(norms > 0, norms, 1) if l1 is None else np.full_like(norms, norms.max() or 1)
     goal = problem.goal._replace(l1=problem.goal.l1 / norms[0])
     with Workers(threads) as workers:
-        layout = lay_out((atoms / norms[:, None]).astype(problem.signals.dtype))
+        layout = lay_out((atoms / norms[:, None]).astype(problem.signals.dtype), workers)
         rows, chosen, weights = encode(problem.signals, layout, goal, workers)
     weights = (weights * (problem.unit / norms)[chosen]).astype(signals.dtype)
     starts = np.concatenate([[0], np.bincount(rows, minlength=len(signals)).cumsum()])
@@ -114,8 +115,8 @@ def learn_dictionary(
         Called after each iteration with its `number`, `atoms`, `usage`, `error` and `atoms_per_signal`.
     """
     signals = _matrix("signals", signals)
-    check_count("n_atoms", n_atoms, 1, MOST_ATOMS)
-    check_count("iterations", iterations, 0)
+    n_atoms = check_count("n_atoms", n_atoms, 1, MOST_ATOMS)
+    iterations = check_count("iterations", iterations, 0)
     check_number("tolerance", tolerance, 0, 1)
     check_choice("update", update, ("svd", "power"))
     check_count("seed", seed, 0)
@@ -150,20 +151,28 @@ class _Problem:
     """Signals and a goal in the units and the dtype that the kernels can solve them in."""
 
     def __init__(self, signals: np.ndarray, goal: Goal) -> None:
+        signals = np.require(signals, None, ["C", "A", "W"])
         peak = float(max(signals.max(initial=0), -signals.min(initial=0)))
         safe = peak == 0 or _SAFE_MAGNITUDES[0] < peak < _SAFE_MAGNITUDES[1]
-        self.unit = 1.0 if safe else 2.0 ** round(math.log2(peak))
-        too_fine = goal.max_error and goal.max_error < _FINEST_FLOAT32_ERROR * row_norms(signals).max(initial=0)
-        dtype = np.float64 if goal.l1 or too_fine else signals.dtype
-        self.signals = np.require(signals if safe else signals / np.float64(self.unit), dtype, ["C", "A", "W"])
-        self.goal = Goal(goal.sparsity, goal.max_error / self.unit, goal.l1 / self.unit)
+        self.unit = 1.0 if safe else 2.0 ** math.floor(math.log2(peak))
+        reach = peak / self.unit * math.sqrt(signals.shape[1])  # no signal is longer
+        self.goal = Goal(goal.sparsity, min(goal.max_error / self.unit, 2 * reach), goal.l1 / self.unit)
+        dtype = np.float32 if signals.dtype == np.float32 and _suits_float32(signals, goal) else np.float64
+        self.signals = (signals if safe else signals / np.float64(self.unit)).astype(dtype, copy=False)
+
+
+def _suits_float32(signals: np.ndarray, goal: Goal) -> bool:
+    norms = row_norms(signals)
+    longest, shortest = norms.max(initial=0), norms.min(where=norms > 0, initial=np.inf)
+    too_fine = 0 < goal.max_error < _FINEST_FLOAT32_ERROR * longest
+    return not (goal.l1 or too_fine or shortest < _WIDEST_FLOAT32_RANGE * longest)
 
 
 def _start(problem: _Problem, n_atoms: int, init: Any, seed: int, unit_codes: bool) -> np.ndarray:
     if init is None:
         start = random_signals(problem.signals, n_atoms, np.random.default_rng(seed))
     else:
-        start = _matrix("init", init) / np.float64(problem.unit)
+        start = _matrix("init", init) / np.float64(problem.unit if unit_codes else 1)
         _check_atoms("init", start, problem.signals)
         if len(start) != n_atoms:
             raise OptionError("init", f"has {len(start)} atoms, but n_atoms is {n_atoms}")
@@ -173,6 +182,8 @@ def _start(problem: _Problem, n_atoms: int, init: Any, seed: int, unit_codes: bo
 
 
 def _matrix(name: str, given: Any) -> np.ndarray:
+    if np.ma.is_masked(given):
+        raise OptionError(name, "must not have masked entries")
     array = np.asarray(given)
     if array.dtype.kind not in "biuf":
         raise OptionError(name, f"must be a dense array of real numbers, not of {array.dtype}")
@@ -195,9 +206,11 @@ def _goal(sparsity: int | None, max_error: float | None, l1: float | None) -> Go
     if (l1 is None) == (sparsity is None and max_error is None):
         raise ValueError("give sparsity, max_error or both, or else l1")
     if sparsity is not None:
-        check_count("sparsity", sparsity)
+        sparsity = check_count("sparsity", sparsity)
     if max_error is not None:
         check_number("max_error", max_error)
     if l1 is not None:
         check_number("l1", l1)
-    return Goal(sparsity and int(sparsity), float(max_error or 0), float(l1 or 0))
+        if l1 == 0:
+            raise OptionError("l1", "must be above 0; max_error=0 asks for an exact fit")
+    return Goal(sparsity, float(max_error or 0), float(l1 or 0))

@@ -6,11 +6,13 @@ import numpy as np
 
 from ..machine import simd
 from ..machine.blocks import set_product, store_pairs
-from ..machine.buffers import padded, padded_wide
-from ..machine.jit import inlined, kernel, step
+from ..machine.buffers import padded, padded_wide, round_up
+from ..machine.jit import kernel, step
+from ..machine.workers import Workers
 
 BLOCK = 48  # signals whose correlations come from one matrix product
 _MOST_BASIS_ENTRIES = 2**22  # very long codes make the block smaller
+_OPERATIONS_A_CALL = 30_000_000
 _PAIR_SCALE = 32_000  # a unit vector in 16-bit integers
 
 
@@ -45,7 +47,7 @@ class Workspace(NamedTuple):
     precision: float  # of the dtype
 
 
-def lay_out(atoms: np.ndarray, rounded: bool = False) -> Atoms:
+def lay_out(atoms: np.ndarray, workers: Workers, rounded: bool = False) -> Atoms:
     """Prepare float32 or float64 `atoms` of shape (n_atoms, length).
 
     With `rounded`, unit-norm float32 atoms are ranked by 16-bit correlations where the host multiplies those
@@ -56,7 +58,11 @@ def lay_out(atoms: np.ndarray, rounded: bool = False) -> Atoms:
     rows, columns, gram = (padded_wide(*shape, dtype=atoms.dtype) for shape in shapes)
     rows[:n_atoms, :length] = atoms
     columns[:length, :n_atoms] = atoms.T
-    multiply(rows, columns, gram, n_atoms, n_atoms, length)
+    run = round_up(_OPERATIONS_A_CALL // (n_atoms * length) + 1, BLOCK)
+    workers.map(
+        lambda top: multiply(rows[top:], columns, gram[top:], min(run, n_atoms - top), n_atoms, length),
+        range(0, n_atoms, run),
+    )
     pairs = np.zeros((0, 0), np.int32)
     if rounded and simd.MULTIPLIES_PAIRS:
         pairs = padded_wide((length + 1) // 2, n_atoms, dtype=np.int32)
@@ -106,7 +112,7 @@ def correlate(atoms: Atoms, work: Workspace, n_signals: int) -> None:
     set_product(work.pairs, atoms.pairs, work.correlations, (0, n_signals, atoms.n_atoms, (atoms.length + 1) // 2))
 
 
-@inlined
+@step
 def dot(left: np.ndarray, left_row: int, right: np.ndarray, right_row: int, length: int) -> float:
     """The inner product of two rows from `padded_wide`."""
     width = simd.WIDE * simd.lanes(left)

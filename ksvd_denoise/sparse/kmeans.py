@@ -21,7 +21,7 @@ def iterate_means(signals: np.ndarray, start: np.ndarray, workers: Workers) -> I
     signals, means = signals - origin, start - origin
     n_signals, n_atoms = len(signals), len(start)
     for number in count(1):
-        labels = _nearest(signals, lay_out(means), workers)
+        labels = _nearest(signals, lay_out(means, workers), workers)
         usage = np.bincount(labels, minlength=n_atoms)
         members = sparse.csc_array((1 / usage[labels], labels, np.arange(n_signals + 1)), (n_atoms, n_signals))
         means = np.where(usage[:, None] > 0, members @ signals, means).astype(signals.dtype)

@@ -52,7 +52,7 @@ def iterate(
     `advance` receives the share of an iteration that each chunk covers. `rounded` is that of `lay_out`.
     """
     n_atoms, length = start.shape
-    atoms = lay_out(start, rounded)
+    atoms = lay_out(start, workers, rounded)
     residuals = padded_wide(max(len(batch.signals) for batch in batches), length, dtype=start.dtype, zeroed=False)
     for number, (signals, n_idle, idle_energy) in enumerate(cycle(batches), 1):
         users = sort_by_atom(encode(signals, atoms, goal, workers, residuals, advance), n_atoms)
@@ -69,9 +69,9 @@ def iterate(
         usage, learned = np.diff(users.starts).astype(np.int64), atoms.rows[:n_atoms, :length].copy()
         yield Iteration(number, learned, usage, error, len(users.weights) / n_signals, cost)
 
-        atoms = lay_out(learned, rounded)
+        atoms = lay_out(learned, workers, rounded)
         if not rule.inertia:  # with it, an unused atom is prior knowledge that this sample happened not to need
-            atoms = _without_wasted(atoms, users, signals, misfits)
+            atoms = _without_wasted(atoms, users, signals, misfits, workers)
 
 
 def has_converged(costs: Sequence[float], tolerance: float, patience: int = 1) -> bool:
@@ -81,7 +81,7 @@ def has_converged(costs: Sequence[float], tolerance: float, patience: int = 1) -
     return min(costs[-patience:]) >= min(costs[:-patience]) * (1 - tolerance)
 
 
-def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np.ndarray) -> Atoms:
+def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np.ndarray, workers: Workers) -> Atoms:
     """Put the worst-fitted signals in place of atoms that are unused, repeat an earlier one, or add very little."""
     wasted, worth = np.diff(users.starts) == 0, np.empty(atoms.n_atoms)
     _appraise(atoms.gram, users, wasted, worth)
@@ -93,7 +93,7 @@ def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np
         return atoms
     rows = atoms.rows[: atoms.n_atoms, : atoms.length]
     rows[replaced] = unit_rows(signals[worst])
-    return lay_out(rows, rounded=len(atoms.pairs) > 0)
+    return lay_out(rows, workers, rounded=len(atoms.pairs) > 0)
 
 
 def worst_fitted(wasted: np.ndarray, misfits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -84,6 +84,18 @@ def _drop(gram: np.ndarray, code: _Code, count: int, leaving: int, status: np.nd
 
 
 @step
+def _without_zeros(code: _Code, count: int) -> int:
+    """Drop the atoms that joined in a tie and never moved."""
+    largest, kept = 0.0, 0
+    for entry in range(count):
+        largest = max(largest, abs(code.weights[entry]))
+    for entry in range(count):
+        code.chosen[kept], code.weights[kept] = code.chosen[entry], code.weights[entry]
+        kept += abs(code.weights[entry]) > _DEPENDENT * largest
+    return kept
+
+
+@step
 def _follow_path(
     gram: np.ndarray, code: _Code, correlations: np.ndarray, l1: float, status: np.ndarray, rates: np.ndarray
 ) -> int:
@@ -98,8 +110,11 @@ def _follow_path(
         if count < len(code.chosen):
             distance, joining = _next_to_join(correlations, slopes, status, penalty, distance)
         for entry in range(count):
-            if 0 < -code.weights[entry] / direction[entry] < distance:
-                distance, joining, leaving = -code.weights[entry] / direction[entry], -1, entry
+            # Judged by the correlation's sign, since after a tie a coefficient of 0 may set off the wrong way.
+            shrinking = direction[entry] * np.sign(correlations[code.chosen[entry]]) < -_DEPENDENT
+            reach = max(-code.weights[entry] / direction[entry], 0.0)
+            if shrinking and reach <= distance:
+                distance, joining, leaving = reach, -1, entry
         for entry in range(count):
             code.weights[entry] += distance * direction[entry]
         for atom in range(len(status)):
@@ -115,7 +130,7 @@ def _follow_path(
             count += joined
         else:
             break
-    return count
+    return _without_zeros(code, count)
 
 
 @kernel

@@ -8,11 +8,11 @@ chain of dependent instructions, so all signals take the step together and the p
 import numpy as np
 
 from ..machine import simd
-from ..machine.jit import inlined, step
+from ..machine.jit import step
 from .atoms import Atoms, Workspace, correlate, dot
 
 
-@inlined
+@step
 def _strongest(atoms: Atoms, work: Workspace, signal: int, count: int) -> int:
     """The atom most correlated with the residual.
 
@@ -32,7 +32,7 @@ def _strongest(atoms: Atoms, work: Workspace, signal: int, count: int) -> int:
     return (~top & atoms.label_mask) * width + simd.lowest_bit(~simd.mask_bits(best < top))
 
 
-@inlined
+@step
 def _project(atoms: Atoms, work: Workspace, signal: int, count: int) -> tuple[float, float]:
     """Find the newest atom's coordinates in the orthonormal basis of the earlier ones, in `work.overlaps`.
 
@@ -54,7 +54,7 @@ def _project(atoms: Atoms, work: Workspace, signal: int, count: int) -> tuple[fl
     return correlation, novelty
 
 
-@inlined
+@step
 def _extend(work: Workspace, signal: int, count: int, scale: float, gain: float) -> None:
     """Add the newest atom's orthogonal part, times `scale`, to the basis, and `gain` of that to the code."""
     for start in range(0, count + 1, simd.lanes(work.weights)):
@@ -96,7 +96,7 @@ def pursue(atoms: Atoms, work: Workspace, n_signals: int, budget: float) -> None
         n_open, count = still_open, count + 1
 
 
-@inlined
+@step
 def synthesise(atoms: Atoms, work: Workspace, signal: int, out: np.ndarray, row: int, residual: bool) -> None:
     """Set out[row] to what the signal's code stands for, or to the signal less that."""
     for start in range(0, atoms.length, simd.WIDE * simd.lanes(out)):

@@ -12,6 +12,8 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 
 def row_norms(rows: np.ndarray) -> np.ndarray:
+    if rows.dtype == np.float64:  # whose squares may overflow
+        return np.hypot.reduce(rows, axis=1, initial=0.0)
     return np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..machine import simd
 from ..machine.buffers import padded_wide
-from ..machine.jit import inlined, kernel, step
+from ..machine.jit import kernel, step
 from .atoms import dot
 from .codes import Codes
 
@@ -75,7 +75,7 @@ def _counting_sort(codes: Codes, users: Users) -> None:
 # The residual with the atom put back is never formed: it is the residual plus the old weight times the old atom.
 
 
-@inlined
+@step
 def _weight(fit: _Fit, entry: int, overlap: float) -> float:
     """The best coefficient on the trial atom, whose inner product with the old one is `overlap`."""
     weight = dot(fit.residuals, fit.users.signals[entry], fit.trial, _ATOM, fit.length)

@@ -42,10 +42,11 @@ def test_threads_do_not_change_a_pixel(preset):
         {"tolerance": 0.5},
         {"budget": 1.05},
         {"sparsity": 4},
+        {"patch_size": np.uint8(16)},
         {"update": "power"},
         {"init": "patches"},
         {"init": "builtin"},
-                {"strength": 1.1},
+        {"strength": 1.1},
     ],
     ids=str,
 )
@@ -161,3 +162,23 @@ def test_a_dask_array_gives_the_same_pixels_lazily(monkeypatch, shape, sigma):
     assert not reads
     assert (result.compute() == denoise(image, sigma, preset="fast")).all()
     assert estimate_noise(lazy) == estimate_noise(image)
+
+
+def test_a_budget_of_zero_leaves_the_atom_count_to_decide():
+    image = noisy(GREY)
+    assert psnr(GREY, denoise(image, 20, preset="classic", budget=0, sparsity=3)) > psnr(GREY, image) + 3
+
+
+def test_a_single_row_is_denoised():
+    assert denoise(noisy(np.zeros((1, 2000)), 1), 1).std() < 0.5
+
+
+def test_a_mask_means_the_same_in_every_form():
+    dask_array = pytest.importorskip("dask.array")
+    image, valid = noisy(COLOUR), np.ones(COLOUR.shape[:2], bool)
+    image[20:50, 30:70], valid[20:50, 30:70] = -999, False
+    expected = denoise(image, 20, valid=valid, preset="fast")
+    lazy = dask_array.ma.masked_equal(dask_array.from_array(image, chunks=64), -999)
+    result = denoise(lazy, 20, preset="fast")
+    assert result.chunks == lazy.chunks
+    assert (result.compute().filled(-999) == expected).all()

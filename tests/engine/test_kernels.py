@@ -56,7 +56,7 @@ def test_product(rng, rows, columns, depth):
 def test_pursuit_agrees_with_the_textbook(rng, n_atoms, length, goal, rounded):
     atoms, signals = textbook.unit_atoms(rng, n_atoms, length), rng.standard_normal((101, length))
     with Workers(1) as workers:
-        codes = encode(signals.astype(np.float32), lay_out(atoms.astype(np.float32), rounded), goal, workers)
+        codes = encode(signals.astype(np.float32), lay_out(atoms.astype(np.float32), workers, rounded), goal, workers)
     expected = np.array([textbook.omp(signal, atoms, goal.sparsity, goal.max_error) for signal in signals])
     found = dense(codes, expected.shape)
     same = np.isclose(found, expected, atol=1e-3).all(axis=1)
@@ -68,7 +68,7 @@ def test_pursuit_agrees_with_the_textbook(rng, n_atoms, length, goal, rounded):
 @pytest.mark.parametrize("exact", [False, True])
 def test_update_agrees_with_the_textbook_and_lowers_the_error(rng, exact):
     atoms, signals = textbook.unit_atoms(rng, 30, 19), rng.standard_normal((300, 19))
-    layout, residuals = lay_out(atoms.astype(np.float32)), padded_wide(300, 19)
+    layout, residuals = lay_out(atoms.astype(np.float32), Workers(1)), padded_wide(300, 19)
     with Workers(1) as workers:
         codes = encode(signals.astype(np.float32), layout, Goal(sparsity=3), workers, residuals)
     before = np.linalg.norm(residuals)
@@ -85,7 +85,7 @@ def test_coded_plane_agrees_with_the_textbook(rng, side, shape):
     atoms, out = overcomplete_dct(side, 121), poisoned(plane)
     goal, canvas = Goal(max_error=1.15 * side), padded(3, *shape)
     with Workers(2) as workers:
-        arguments = (Region(0, 0, *shape), lay_out(atoms), goal, 1, 1.2, canvas, out, workers, ignore)
+        arguments = (Region(0, 0, *shape), 1.0, lay_out(atoms, workers), goal, 1, 1.2, canvas, out, workers, ignore)
         code_and_average(poisoned(plane), *arguments)
     expected = textbook.code_and_average(plane, atoms.astype(float), goal.max_error, 1.2)
     np.testing.assert_allclose(out[: shape[0], : shape[1]], expected, atol=1e-3)

@@ -85,6 +85,8 @@ def test_the_pursuit_stops_when_nothing_is_left(rng):
         ([[1, np.nan]], [[1, 0]], {"sparsity": 1}, "NaN"),
         ([[1, 0]], [[1, 0, 0]], {"sparsity": 1}, "length 3"),
         ([1, 0], [[1, 0]], {"sparsity": 1}, "matrix"),
+        (np.ma.masked_equal([[1, 0]], 0), [[1, 0]], {"sparsity": 1}, "masked"),
+        ([[1, 0]], [[1, 0]], {"l1": 0}, "l1 must"),
         ([[1j, 0]], [[1, 0]], {"sparsity": 1}, "real"),
         ([[1, 0]], [[1, 0]], {}, "give sparsity"),
         ([[1, 0]], [[1, 0]], {"sparsity": 1, "l1": 1}, "give sparsity"),
@@ -155,3 +157,21 @@ def test_unit_codes_are_plain_k_means(rng):
     learned = learn_dictionary(signals, 8, sparsity=1, unit_codes=True, init=signals[:8], iterations=200)
     expected = KMeans(8, init=signals[:8], n_init=1, tol=0).fit(signals)
     np.testing.assert_allclose(learned.atoms, expected.cluster_centers_, atol=1e-9)
+
+
+def test_lasso_is_optimal_when_correlations_tie(rng):
+    atoms, signals = rng.integers(0, 3, (12, 5)), rng.integers(0, 3, (500, 5))
+    codes = sparse_code(signals, atoms, l1=0.5)
+    slopes = (signals - codes @ atoms) @ atoms.T
+    assert np.abs(slopes).max() <= 0.5 + 1e-9
+    np.testing.assert_allclose(slopes[codes.nonzero()], 0.5 * np.sign(codes.data))
+
+
+def test_signals_and_atoms_of_wildly_different_scales(rng):
+    atoms, signals = textbook.unit_atoms(rng, 20, 8), rng.standard_normal((6, 8))
+    expected = sparse_code(signals, atoms, sparsity=3).toarray()
+    scales = 10.0 ** np.linspace(-30, 5, 6)[:, None]
+    mixed = sparse_code((signals * scales).astype(np.float32), atoms, sparsity=np.uint8(3))
+    np.testing.assert_allclose(mixed.toarray() / scales, expected, rtol=1e-4)
+    np.testing.assert_allclose(sparse_code(signals, atoms * 1e200, sparsity=3).toarray() * 1e200, expected)
+    assert sparse_code(signals, atoms, max_error=1e200).nnz == 0
