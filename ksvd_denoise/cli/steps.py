@@ -10,7 +10,7 @@ import numpy as np
 from .. import pipeline
 from ..dictionary import Dictionary
 from ..files.fitting import check_fit
-from ..files.formats import Format
+from ..files.formats import TIFF, Format
 from ..files.picture import Picture
 from ..files.writing import write
 from ..progress import Listener
@@ -72,6 +72,7 @@ def denoise(
         sigma=first.sigma if isinstance(first.sigma, float) else noise.sigma,
         noise=None if isinstance(first.sigma, float) else noise.describe(),
         seconds=seconds,
+        note=_note(first.picture, options),
         doubt=_doubt(first, options, threads),
         dictionary=outcomes[0].dictionary if options.atlas or options.save_dictionary else None,
     )
@@ -114,6 +115,12 @@ def deliver(
     with blaming(job.target):
         losses = write(picture.stripped() if options.strip else picture, target, format, options.quality)
     return replace(result, losses=tuple(losses))
+
+
+def _note(picture: Picture, options: Options) -> str | None:
+    if picture.colour_is_guess and picture.format == TIFF and not options.separate_channels:
+        return "its planes are stored as colours and denoised as such; if they are slices, give --separate-channels"
+    return None
 
 
 def _doubt(subject: Subject, options: Options, threads: int) -> str | None:

@@ -34,6 +34,8 @@ class Subject:
 
 def read_cropped(source: Path | bytes, options: Options) -> Picture:
     picture = read(source, options.max_pixels)
+    if options.separate_channels:
+        picture = picture.without_guessed_alpha()
     return crop(picture, *astuple(options.crop)) if options.crop else picture
 
 

@@ -62,6 +62,8 @@ class Tally:
         repeated = not self.plan.is_batch and self._last and self._last.losses == result.losses
         if result.losses and not repeated:
             self.display.warn(f"{job.name}: not kept: {'; '.join(result.losses)}")
+        if result.note:
+            self.display.say(f"{job.name}: {result.note}")
         if result.doubt:
             self._n_doubted += 1
             if self._n_doubted == 1:

@@ -8,11 +8,12 @@ import numpy as np
 
 from .. import judging
 from ..files.errors import FileError
-from ..files.fitting import check_fit
+from ..files.fitting import check_fit, in_range_of
 from ..files.formats import Format, format_named
 from ..files.metadata import Metadata
 from ..files.picture import Picture
 from ..files.writing import write
+from ..judging.peak import units_factor
 from ..pipeline import Outcome
 from .options import METHOD_OPTIONS, Options
 from .places import blaming, relative_link, save
@@ -28,7 +29,7 @@ _OPPOSITE_TURNS = {6: 8, 8: 6}  # every other orientation undoes itself
 def read_reference(path: Path, picture: Picture, options: Options) -> np.ndarray:
     """The clean samples, lying the way that the picture's are stored."""
     with blaming(path):
-        upright = read_cropped(path, options).upright()
+        upright = in_range_of(picture, read_cropped(path, options)).upright()
         turn = picture.metadata.orientation
         clean = replace(upright, metadata=Metadata(_OPPOSITE_TURNS.get(turn, turn))).upright().samples
         try:
@@ -40,7 +41,10 @@ def read_reference(path: Path, picture: Picture, options: Options) -> np.ndarray
 
 def score(clean: np.ndarray, subject: Subject, outcome: Outcome, options: Options, threads: int) -> judging.Comparison:
     layout = layout_of(subject.picture, options)
-    return judging.compare(clean, subject.noisy, outcome.pixels, layout, threads=threads)
+    result = outcome.pixels
+    if result.dtype != subject.noisy.dtype:  # unrounded for --depth, its type no longer tells its units
+        result = result * units_factor(clean, subject.noisy, layout)
+    return judging.compare(clean, subject.noisy, result, layout, threads=threads)
 
 
 def check_residual(picture: Picture, path: Path, output_format: Format) -> None:

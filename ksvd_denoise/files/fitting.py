@@ -151,6 +151,15 @@ def _rescaled(picture: Picture, dtype: np.dtype, maxval: int | None = None) -> P
     return scaled.losing(f"the range 0 to {old} (scaled to {new})")
 
 
+def in_range_of(model: Picture, picture: Picture) -> Picture:
+    """A picture of the same scene, brought to the model's white if one of the two has an unusual depth."""
+    if not ((model.maxval or picture.maxval) and model.pixels.dtype.kind == picture.pixels.dtype.kind == "u"):
+        return picture
+    wanted, found = float(model.samples.mean()), float(picture.samples.mean())
+    same_units = abs(found - wanted) <= abs(found * white_of(model) / white_of(picture) - wanted)  # 12 bits in 16
+    return picture if same_units else _rescaled(picture, model.pixels.dtype, model.maxval)
+
+
 def _fit_metadata(picture: Picture, format: Format) -> Picture:
     if not format.can_hold("exif"):
         picture = picture.upright()

@@ -28,6 +28,10 @@ TURNS = {
 }
 
 
+def has_channel_axis(shape: tuple[int, ...]) -> bool:
+    return len(shape) > 2 and shape[-1] in (1, 3, 4)
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """Never changed in place; its arrays may be read-only and need not be contiguous."""
@@ -42,6 +46,8 @@ class Picture:
     alpha: bool = False
     """Whether the first extra channel is opacity."""
     premultiplied: bool = False
+    colour_is_guess: bool = False
+    """Whether the channels were taken for colour and alpha only because there are three or four."""
     maxval: int | None = None
     """White, where that is not the dtype's maximum: 1023 for 10 bits in 16."""
     bits: int | None = None
@@ -62,10 +68,8 @@ class Picture:
 
     @classmethod
     def from_array(cls, array: np.ndarray, format: Format) -> "Picture":
-        """A last axis of 3 or 4 is colour, or colour and alpha; other leading axes are slices."""
-        if array.ndim > 2 and array.shape[-1] in (3, 4):
-            return cls.from_channels(array, format)
-        return cls.from_channels(array[..., None], format)
+        """A last axis of 1, 3 or 4 is grey, colour, or colour and alpha; other leading axes are slices."""
+        return cls.from_channels(array if has_channel_axis(array.shape) else array[..., None], format)
 
     @classmethod
     def from_channels(cls, pixels: np.ndarray, format: Format) -> "Picture":
@@ -171,6 +175,11 @@ class Picture:
             metadata=replace(self.metadata, native=native),
             losses=self.losses + change.losses,
         )
+
+    def without_guessed_alpha(self) -> "Picture":
+        """With every channel to be denoised, unless the file really says that one is alpha."""
+        bands = replace(self, colour="bands", n_extra=0, alpha=False) if self.colour_is_guess and self.alpha else self
+        return replace(bands, more=tuple(part.without_guessed_alpha() for part in self.more))
 
     def stripped(self) -> "Picture":
         """Without descriptive metadata. Profile, orientation and scale stay, since they are its look."""

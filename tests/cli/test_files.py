@@ -162,3 +162,30 @@ def test_ome_planes_that_stay_in_place_lose_only_the_old_name(ksvd, reference):
         assert out.series[0].axes == "CYX" and np.array_equal(out.asarray(), load("in.tif"))
         assert tifffile.xml2dict(out.ome_metadata) == tifffile.xml2dict(description.replace(reference, ""))
         assert reference or out.ome_metadata == description
+
+
+@pytest.mark.parametrize("options", [[], ["--depth", "8"], ["--depth", "float"]])
+@pytest.mark.parametrize("white", [1023, 65535])
+def test_a_reference_of_another_depth_gives_the_same_scores(ksvd, white, options):
+    save("clean.png", np.rint(scene()).astype(np.uint8))
+    Path("in.pgm").write_bytes(b"P5 64 64 %d\n" % white + np.rint(noisy() / 255 * white).astype(">u2").tobytes())
+    common = ["--reference", "clean.png", "--sigma", "6%", "--preset", "fast", "--json", "-"]
+    (wanted,) = ksvd(save("in.png"), "out.png", *common).records
+    (found,) = ksvd("in.pgm", "out.tif", *common, *options).records
+    assert found["psnr_before"] == pytest.approx(wanted["psnr_before"], abs=0.05)
+    assert found["psnr"] == pytest.approx(wanted["psnr"], abs=0.5)
+
+
+def test_an_array_with_one_channel_is_one_picture(ksvd):
+    ksvd(save("a.npy", noisy()[..., None]), "a_out.npy", "--preset", "fast")
+    ksvd(save("b.npy", noisy()), "b_out.npy", "--preset", "fast")
+    assert np.array_equal(load("a_out.npy"), load("b_out.npy")[..., None])
+
+
+@pytest.mark.parametrize(("suffix", "axis"), [("tif", 0), ("npy", -1)])
+def test_four_slices_that_were_saved_like_colours(ksvd, suffix, axis):
+    slices = np.stack([noisy(seed=seed) for seed in range(4)], axis)
+    source = save(f"in.{suffix}", slices, **{"photometric": "rgb", "planarconfig": "separate"} if axis == 0 else {})
+    assert ("--separate-channels" in ksvd(source, f"same.{suffix}", "--sigma", 0).err) == (suffix == "tif")
+    ksvd(source, f"out.{suffix}", "--separate-channels", "--sigma", 15, "--preset", "fast")
+    assert all(rms(plane, scene()) < 7 for plane in np.moveaxis(load(f"out.{suffix}"), axis, 0))

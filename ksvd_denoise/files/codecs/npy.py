@@ -1,6 +1,7 @@
 """NumPy's .npy arrays, never through pickle."""
 
 import math
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -9,7 +10,12 @@ from numpy.lib import format as npy
 from ..depth import blocks
 from ..errors import FileError
 from ..formats import NPY, check_size
-from ..picture import Picture
+from ..metadata import Metadata, Native
+from ..picture import Picture, has_channel_axis
+
+
+class ChannelsLast(Native):
+    """The array came with a last axis of channels, and keeps it."""
 
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
@@ -17,20 +23,25 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     shape, _, dtype = read_header(file)
     if dtype.kind not in "uif" or len(shape) < 2:
         raise FileError(f"an array of {dtype.name} with shape {shape} is not an image")
-    *slices, height, width = shape[:-1] if len(shape) > 2 and shape[-1] in (3, 4) else shape
+    has_channels = has_channel_axis(shape)
+    *slices, height, width = shape[:-1] if has_channels else shape
     check_size(max_pixels, width, height, math.prod(slices))
     file.seek(0)
     array = npy.read_array(file, allow_pickle=False)
     if not dtype.isnative:
         array = array.byteswap(inplace=True).view(dtype.newbyteorder())
-    return Picture.from_array(array, NPY)
+    picture = Picture.from_array(array, NPY)
+    native = ChannelsLast() if has_channels else Native()
+    return replace(picture, colour_is_guess=picture.colour == "rgb", metadata=Metadata(native=native))
 
 
 def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
-    pixels = picture.pixels
-    if picture.colour == "bands":  # on the last axis they would be read back as colours, or as columns
+    pixels, keeps_axes = picture.pixels, isinstance(picture.metadata.native, ChannelsLast)
+    if (
+        picture.colour == "bands" and not keeps_axes
+    ):  # on the last axis they would be read back as colours, or as columns
         pixels = np.moveaxis(pixels, -1, -3)[..., None]
-    shape = pixels.shape[:-1] if pixels.shape[-1] == 1 else pixels.shape
+    shape = pixels.shape[:-1] if pixels.shape[-1] == 1 and not keeps_axes else pixels.shape
     npy.write_array_header_1_0(file, {"descr": pixels.dtype.str, "fortran_order": False, "shape": shape})
     for block in blocks(pixels.shape):
         file.write(np.ascontiguousarray(pixels[block]).data)

@@ -183,6 +183,9 @@ def _read_series(series: Series, tags: TiffTags, masks: list[TiffPage]) -> Pictu
     picture = interpret(decode_pages(series.pages, series.shape, series.described), series.pages, tags)
     if series.described:
         picture = _with_channel_axis(picture, series.described.axes, len(series.shape))
+    if tags.planar and tags.described_by == "shaped" and picture.colour == "rgb":
+        # Unless told otherwise, tifffile stores a stack of three or four slices like this.
+        picture = replace(picture, colour_is_guess="axes" not in first.description)
     return _with_masks(picture, [page for page in masks if page.shape == first.shaped[2:4]])
 
 
