@@ -51,7 +51,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         if indexed is None:
             indexed = _quantise(colours, shown)
             losses.append("the colours beyond GIF's 256")
-        file.writelines(_encode(indexed, duration, _CLEAR if picture.alpha else _KEEP))
+        file.write(_encode(indexed, duration, _CLEAR if picture.alpha else _KEEP))
         previous = None if picture.alpha else colours
     file.write(_TRAILER)
     return losses
@@ -85,11 +85,14 @@ def _quantise(colours: np.ndarray, shown: np.ndarray) -> Indexed:
     return indexed
 
 
-def _encode(indexed: Indexed, duration: float, disposal: int) -> list[bytes]:
+def _encode(indexed: Indexed, duration: float, disposal: int) -> bytes:
     image = Image.fromarray(indexed.indices[..., 0])
     image.putpalette(indexed.palette[:, :3].tobytes())
     options: dict[str, Any] = {"disposal": disposal, "include_color_table": True}
     if not indexed.palette[:, 3].all():
         options["transparency"] = int(np.argmin(indexed.palette[:, 3]))
     duration = min(round(duration, -1), 655350)  # GIF counts in hundredths of a second
-    return GifImagePlugin.getdata(image, duration=duration, **options)
+    pieces = GifImagePlugin.getdata(image, duration=duration, **options)
+    data = b"".join(pieces)
+    pieces.clear()  # the list belongs to a class, which only the garbage collector frees
+    return data
