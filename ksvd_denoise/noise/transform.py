@@ -1,6 +1,7 @@
 """Turn pixels into float32 planes of white noise with known levels, and denoised planes back into pixels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from .colour import to_luma_chroma, to_rgb
 from .model import LayerNoise
 from .samples import fill_missing, from_planes, spread_values, to_planes
 from .spectra import SIDE
-from .window import Window
+from .window import Limits, Window
 
 
 class Transform:
@@ -25,12 +26,13 @@ class Transform:
     def __init__(
         self, noise: LayerNoise, windows: Sequence[Window], strength: float = 1.0, chroma: float = 1.0
     ) -> None:
-        levels = np.array(noise.levels, np.float64)
+        levels = np.array(noise.levels, np.float64) / (noise.sigma or 1.0)
+        noise = replace(noise, sigma=_snapped(noise.sigma, windows[0].limits))
         self._unit = noise.sigma or 1.0
         self._slope, self._floor = noise.slope * self._unit, noise.floor
         self._centre = noise.pivot if noise.slope else _median(windows)
         self.coarseness = _coarseness(levels)
-        self.levels = levels / self._unit * strength
+        self.levels = levels * strength
         self.levels[1:] *= chroma
         self._clips: list[Clip] = []
         self._has_stars, self._photon = bool(noise.slope) and noise.floor < 0.5, self._slope
@@ -92,6 +94,16 @@ class Transform:
                 keep_star_flux(result, (original - result) * present, variance)
             if self._photon:
                 keep_dim_means(result, (original - result) * present, variance / self._photon**2)
+
+
+def _snapped(sigma: float, limits: Limits | None) -> float:
+    """A sigma within a thousandth of a whole 8-bit level is that level, so that 7.84% and 20 give one picture.
+
+    Learning makes discrete choices, so even that small a difference would show in single pixels.
+    """
+    step = (limits[1] - limits[0]) / 255 if limits else 0
+    whole = round(sigma / step) * step if step else sigma
+    return whole if abs(whole - sigma) < 1e-3 * sigma else sigma
 
 
 def _median(windows: Sequence[Window]) -> float:
