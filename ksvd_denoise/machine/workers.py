@@ -14,6 +14,10 @@ Result = TypeVar("Result")
 _MAX_THREADS = 1024
 
 
+class _ShutDown(Exception):
+    """Ends the helpers when the `with` block does."""
+
+
 @dataclass(eq=False)
 class _Batch:
     number: int
@@ -44,7 +48,7 @@ class Workers:
         self._changed = threading.Condition()
         self._batches: list[_Batch] = []
         self._numbers = count()
-        self._stopped: BaseException | None = None
+        self._stopped: BaseException | type[_ShutDown] | None = None
         self._helpers: list[threading.Thread] = []
         self._local = threading.local()
 
@@ -52,10 +56,11 @@ class Workers:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._stop(error or RuntimeError("the workers have been shut down"))
+        self._stop(error or _ShutDown)
         if not isinstance(error, KeyboardInterrupt):  # which must not wait for a helper that is compiling
             for helper in self._helpers:
                 helper.join()
+            self._stopped = _ShutDown  # an exception's traceback would keep the run's arrays alive, in a cycle
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], at_once: int = _MAX_THREADS
@@ -109,7 +114,7 @@ class Workers:
                 self._changed.wait(0.2)  # Windows delivers Ctrl-C only between waits
         return None
 
-    def _stop(self, error: BaseException) -> None:
+    def _stop(self, error: BaseException | type[_ShutDown]) -> None:
         with self._changed:
             self._stopped = self._stopped or error
             self._changed.notify_all()

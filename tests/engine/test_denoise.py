@@ -1,5 +1,8 @@
 """`denoise` on arrays."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -182,3 +185,15 @@ def test_a_mask_means_the_same_in_every_form():
     result = denoise(lazy, 20, preset="fast")
     assert result.chunks == lazy.chunks
     assert (result.compute().filled(-999) == expected).all()
+
+
+def test_arrays_are_freed_without_the_garbage_collector():
+    denoise(noisy(COLOUR), threads=3)  # compiling keeps frames alive
+    gc.disable()
+    try:
+        image = noisy(COLOUR)
+        references = [weakref.ref(image), weakref.ref(denoise(image, threads=3))]
+        del image
+        assert [reference() is None for reference in references] == [True, True]
+    finally:
+        gc.enable()
