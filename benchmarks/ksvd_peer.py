@@ -36,13 +36,14 @@ def scikit_learn_pursuit(signals: np.ndarray, atoms: np.ndarray, budget: float) 
 
 
 class KSvdPeer:
-    def __init__(self, pursuit: Pursuit) -> None:
-        self.pursuit, self.pools = pursuit, ThreadpoolController()
+    def __init__(self, pursuit: Pursuit, screen: bool = True) -> None:
+        """Without `screen`, every patch goes to the pursuit, as in a plain K-SVD."""
+        self.pursuit, self.screen, self.pools = pursuit, screen, ThreadpoolController()
 
     def __call__(self, noisy: np.ndarray, sigma: float) -> np.ndarray:
         budget = (CLASSIC.budget * sigma * SIDE) ** 2
         means = _patch_means(noisy)
-        rows, columns = np.nonzero((_patch_means(noisy**2) - means**2) * SIDE**2 > budget)
+        rows, columns = np.nonzero((_patch_means(noisy**2) - means**2) * SIDE**2 > budget * self.screen)
         signals = sliding_window_view(noisy, (SIDE, SIDE))[rows, columns].reshape(len(rows), -1)
         signals -= means[rows, columns, None]
         training = signals[np.random.default_rng(0).random(len(rows)) < CLASSIC.training_patches / means.size]

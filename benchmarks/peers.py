@@ -32,13 +32,16 @@ def print_race(trials: Mapping[str, Trial], label: str) -> None:
 def spams(options: Options) -> None:
     """`classic` beside SPAMS.
 
-    The peer is SPAMS' threaded `omp`, with one power iteration an atom in numpy, at the same settings.
+    The peer is SPAMS' threaded `omp`, with one power iteration an atom in numpy, at the same settings. It borrows
+    our trick of keeping patches that are within the budget from the pursuit; the second row is without that.
     """
+    plain = "SPAMS, given every patch"
     for sigma in (25, 10):
-        methods = {"SPAMS": KSvdPeer(spams_pursuit), **CLASSIC}
+        methods = {"SPAMS": KSvdPeer(spams_pursuit), plain: KSvdPeer(spams_pursuit, screen=False), **CLASSIC}
         trials = race(methods, grey_photos(options), sigma, options.slow_rounds)
         print_race(trials, f"512x512, sigma {sigma}")
-        print(f"`svd` takes {trials['classic, svd'].over(trials['classic, power']):.2f}x the time of `power`.\n")
+        print(f"`svd` takes {trials['classic, svd'].over(trials['classic, power']):.2f}x the time of `power`.")
+        print(f"`power` is {trials[plain].over(trials['classic, power']):.2f}x as fast as {plain}.\n")
 
 
 def scikit_learn(options: Options) -> None:

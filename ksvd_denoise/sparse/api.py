@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import OptionError, check_choice, check_count, check_number
+from ..machine.jit import kernel
 from ..machine.workers import Workers
 from .atoms import lay_out
 from .coding import Goal, encode
@@ -19,7 +20,7 @@ from .update import Rule
 
 MOST_ATOMS = 32_768  # their Gram matrix then takes 4 GB in float32
 _FINEST_FLOAT32_ERROR = 0.03  # of a signal's norm: float32 tracks a smaller `max_error` too loosely
-_WIDEST_FLOAT32_RANGE = 1e-8  # between the norms of signals that are coded together
+_WIDEST_FLOAT32_RANGE = 1e-8  # between the peaks of signals that are coded together
 _SAFE_MAGNITUDES = (2.0**-12, 2.0**12)  # float32 holds fourth powers of these, and their rounding errors
 _SETTLED = 1e-5
 _PATIENCE = 10  # iterations; the error can stall for several while a misplaced atom moves across
@@ -151,21 +152,34 @@ class _Problem:
     """Signals and a goal in the units and the dtype that the kernels can solve them in."""
 
     def __init__(self, signals: np.ndarray, goal: Goal) -> None:
-        signals = np.require(signals, None, ["C", "A", "W"])
-        peak = float(max(signals.max(initial=0), -signals.min(initial=0)))
+        peaks = _row_peaks("signals", signals)
+        peak, least = float(peaks.max(initial=0)), float(peaks.min(where=peaks > 0, initial=np.inf))
         safe = peak == 0 or _SAFE_MAGNITUDES[0] < peak < _SAFE_MAGNITUDES[1]
         self.unit = 1.0 if safe else 2.0 ** math.floor(math.log2(peak))
         reach = peak / self.unit * math.sqrt(signals.shape[1])  # no signal is longer
         self.goal = Goal(goal.sparsity, min(goal.max_error / self.unit, 2 * reach), goal.l1 / self.unit)
-        dtype = np.float32 if signals.dtype == np.float32 and _suits_float32(signals, goal) else np.float64
+        too_fine = goal.max_error and goal.max_error < _FINEST_FLOAT32_ERROR * row_norms(signals).max(initial=0)
+        dtype = np.float64 if goal.l1 or too_fine or least < _WIDEST_FLOAT32_RANGE * peak else signals.dtype
         self.signals = (signals if safe else signals / np.float64(self.unit)).astype(dtype, copy=False)
 
 
-def _suits_float32(signals: np.ndarray, goal: Goal) -> bool:
-    norms = row_norms(signals)
-    longest, shortest = norms.max(initial=0), norms.min(where=norms > 0, initial=np.inf)
-    too_fine = 0 < goal.max_error < _FINEST_FLOAT32_ERROR * longest
-    return not (goal.l1 or too_fine or shortest < _WIDEST_FLOAT32_RANGE * longest)
+def _row_peaks(name: str, matrix: np.ndarray) -> np.ndarray:
+    """The largest magnitude in each row, which must be finite."""
+    bits, peaks = np.dtype(f"i{matrix.itemsize}"), np.empty(len(matrix), matrix.dtype)
+    _largest_bits(matrix.view(bits), bits.type(np.iinfo(bits).max), peaks.view(bits))
+    if not np.isfinite(peaks).all():
+        raise OptionError(name, "must not hold NaN or infinity")
+    return peaks
+
+
+@kernel
+def _largest_bits(matrix: np.ndarray, no_sign: int, out: np.ndarray) -> None:
+    # As integers, magnitudes keep their order, NaN is the largest, and the loop vectorises.
+    for row in range(len(matrix)):
+        largest = 0
+        for column in range(matrix.shape[1]):
+            largest = max(largest, matrix[row, column] & no_sign)
+        out[row] = largest
 
 
 def _start(problem: _Problem, n_atoms: int, init: Any, seed: int, unit_codes: bool) -> np.ndarray:
@@ -189,10 +203,7 @@ def _matrix(name: str, given: Any) -> np.ndarray:
         raise OptionError(name, f"must be a dense array of real numbers, not of {array.dtype}")
     if array.ndim != 2 or array.shape[1] == 0:
         raise OptionError(name, f"must be a matrix of non-empty rows, not of shape {array.shape}")
-    array = array.astype(np.float32 if array.dtype.type is np.float32 else np.float64, copy=False)
-    if not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
-        raise OptionError(name, "must not hold NaN or infinity")
-    return array
+    return np.require(array, np.float32 if array.dtype.type is np.float32 else np.float64, ["C", "A", "W"])
 
 
 def _check_atoms(name: str, atoms: np.ndarray, signals: np.ndarray) -> None:
@@ -200,6 +211,7 @@ def _check_atoms(name: str, atoms: np.ndarray, signals: np.ndarray) -> None:
         raise OptionError(name, f"has rows of length {atoms.shape[1]}, but signals of length {signals.shape[1]}")
     if not 1 <= len(atoms) <= MOST_ATOMS:
         raise OptionError(name, f"must have 1 to {MOST_ATOMS} rows, not {len(atoms)}")
+    _row_peaks(name, atoms)
 
 
 def _goal(sparsity: int | None, max_error: float | None, l1: float | None) -> Goal:
