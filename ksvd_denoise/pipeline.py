@@ -18,7 +18,7 @@ from .tiles import Tile, tiles_of
 
 __all__ = ["Outcome", "denoise_stack", "learn_shared", "measure", "rough"]
 
-_PIXELS_AT_ONCE = 4_700_000  # bounds working memory; further threads share the work inside a tile
+_PIXELS_AT_ONCE = 4_800_000  # bounds working memory; further threads share the work inside a tile
 
 
 class Outcome(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from .restore.region import Region
 
 TILE_SIDE = 1440  # at most
-_READ_MARGIN = 128  # pixels around a tile that feed its coarse scales
-_RESTORED_MARGIN = 40  # on each scale, in its own pixels: restored with the tile and then dropped
+_READ_MARGIN = 144  # pixels around a tile that feed its coarse scales
+_RESTORED_MARGIN = 48  # on each scale, in its own pixels: restored with the tile and then dropped
 _ALIGNMENT = 16  # keeps the pyramid's and JPEG's grids in step between tiles
 _SAMPLE_SIDE = 256
 SAMPLE_PIXELS = 16 * _SAMPLE_SIDE**2
