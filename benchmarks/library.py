@@ -40,7 +40,9 @@ def coding(options: Options) -> None:
         signals = generator.standard_normal((options.count(N_SIGNALS), length), np.float32)
         calls = {
             "ours": lambda: sparse_code(signals, atoms, sparsity=sparsity),
-            "SPAMS": lambda: spams.omp(signals.T, atoms.T, L=sparsity, numThreads=usable_cores()).T,
+            "SPAMS": lambda: (
+                spams.omp(signals.T, atoms.T, L=sparsity, eps=0.0, lambda1=0.0, numThreads=usable_cores()).T
+            ),
             "scikit-learn": lambda: sparse_encode(signals, atoms, algorithm="omp", n_nonzero_coefs=sparsity),
         }
         ours, *theirs = side_by_side(calls, options.rounds).values()

@@ -94,9 +94,9 @@ def zarr_store(options: Options) -> None:
 def workers(options: Options) -> None:
     """Two one-thread workers against one.
 
-    64 grey pictures of 512x512, as a folder through `--scheduler` and as a dask array.
+    128 grey pictures of 512x512, as a folder through `--scheduler` and as a dask array.
     """
-    images = cuts(noisy_8_bit(grey(photo_6mp(options))), options.count(64), 512, 512)
+    images = cuts(noisy_8_bit(grey(photo_6mp(options))), options.count(128), 512, 512)
     with scratch() as folder, cluster_of(1) as one, cluster_of(2) as two:
 
         def files(cluster: LocalCluster, source: str) -> None:

@@ -25,7 +25,7 @@ def measure_layer(windows: Sequence[Window]) -> LayerNoise:
     large = [window for window in windows if min(window.pixels.shape[:2]) >= SMALLEST]
     if not large:
         return white_layer(_thin_sigma(windows), windows)
-    found = survey(large)
+    found = survey([_inside_border(window) for window in large])
     if found is None:
         return white_layer(0, windows)
 
@@ -46,6 +46,21 @@ def measure_layer(windows: Sequence[Window]) -> LayerNoise:
     trust = shot.belief**2 * ramp(shot.slope * shot.sigma, 0.1, 0.3) * ramp(reading.clean, 0.5, 0.1)
     gain = (_SHOT_MARGIN * shot.sigma / sigma) ** (trust * ramp(reading.white, 0.2, 0.5))
     return LayerNoise(gain * sigma, _frozen(gain * levels), shot.slope, shot.pivot, shot.floor)
+
+
+def _inside_border(window: Window) -> Window:
+    """The window without a frame of one value, so that a framed picture is read exactly as the bare one."""
+    pixels, valid, limits = window
+    edges = (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])
+    frame = next((edge[0] for edge in edges if (edge == edge[0]).all()), None)
+    if frame is None:
+        return window
+    content = (pixels != frame).any(axis=2)
+    rows, columns = np.flatnonzero(content.any(axis=1)), np.flatnonzero(content.any(axis=0))
+    if min(len(rows), len(columns)) < SMALLEST:
+        return window
+    inside = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return Window(pixels[inside], None if valid is None else valid[inside], limits)
 
 
 def _white_levels(reading: Reading) -> tuple[float, np.ndarray]:

@@ -104,6 +104,11 @@ def test_borders_and_flat_areas_do_not_count(value):
     assert measured(image).sigma == pytest.approx(15, rel=0.06)
 
 
+def test_a_frame_changes_nothing_in_the_reading():
+    image = with_noise(GREY, 15)
+    assert measured(np.pad(image, (125, 37))) == measured(image)
+
+
 @pytest.mark.parametrize("share", [0.01, 0.3])
 def test_masked_pixels_do_not_count(share):
     valid = np.random.default_rng(2).random(GREY.shape) > share
