@@ -3,6 +3,7 @@
 That is about three times as fast as libpng's quickest setting, and smaller on photos and graphics alike.
 """
 
+import ctypes
 import math
 import struct
 from collections.abc import Iterator, Sequence
@@ -72,7 +73,12 @@ def _decode(head: Sequence[Chunk], data: Sequence[bytes], size: bytes | None = N
     """libpng gets only what makes the pixels, so that it has no metadata to object to."""
     header = Chunk(b"IHDR", size + head[0].data[8:]) if size else head[0]
     bare = [header, *head[1:], *(Chunk(b"IDAT", piece) for piece in data), _END]
-    return np.atleast_3d(imagecodecs.png_decode(b"".join([SIGNATURE, *(chunk.packed() for chunk in bare)])))
+    try:
+        return np.atleast_3d(imagecodecs.png_decode(b"".join([SIGNATURE, *(chunk.packed() for chunk in bare)])))
+    except imagecodecs.PngError:
+        # imagecodecs releases None once too often here, and Python 3.11 aborts when its count runs out.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(None))
+        raise
 
 
 def _palette(last: dict[bytes, bytes]) -> np.ndarray:
