@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ksvd_denoise import denoise, estimate_noise, judging
+from ksvd_denoise.engine.threads import denoise_stack
 from ksvd_denoise.files.formats import NPY, format_named
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
-from ksvd_denoise.pipeline import denoise_stack
+from ksvd_denoise.image.image import Stack
 from ksvd_denoise.presets import settings_for
-from ksvd_denoise.stack import Stack
 
 from .inputs import SIGMA, cuts, grey, noisy_8_bit, photo_6mp, save, save_folder, scratch
 from .processes import cost, python, run

@@ -13,14 +13,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ksvd_denoise import denoise
-from ksvd_denoise.machine.buffers import padded, padded_copy, padded_wide
-from ksvd_denoise.machine.jit import FASTMATH
-from ksvd_denoise.machine.workers import Workers
+from ksvd_denoise.compute.buffers import padded, padded_copy, padded_wide
+from ksvd_denoise.compute.jit import FASTMATH
+from ksvd_denoise.compute.workers import Workers
 from ksvd_denoise.presets import PRESETS
-from ksvd_denoise.restore import groups
 from ksvd_denoise.restore.learning import draw_batches
-from ksvd_denoise.restore.matching import find_group, make_search
 from ksvd_denoise.restore.patches import paste
+from ksvd_denoise.restore.refine import groups
+from ksvd_denoise.restore.refine.matching import find_group, make_search
 from ksvd_denoise.sparse import update
 from ksvd_denoise.sparse.atoms import correlate, lay_out, make_workspace
 from ksvd_denoise.sparse.codes import load_block

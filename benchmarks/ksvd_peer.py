@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, sparse
 from threadpoolctl import ThreadpoolController
 
-from ksvd_denoise.machine.cores import usable_cores
+from ksvd_denoise.compute.cores import usable_cores
 from ksvd_denoise.presets import PRESETS
 from ksvd_denoise.sparse.starts import overcomplete_dct
 

@@ -9,7 +9,7 @@ from sklearn.decomposition import MiniBatchDictionaryLearning, sparse_encode
 from sklearn.feature_extraction.image import extract_patches_2d
 
 from ksvd_denoise import learn_dictionary, sparse_code
-from ksvd_denoise.machine.cores import usable_cores
+from ksvd_denoise.compute.cores import usable_cores
 from ksvd_denoise.sparse.starts import unit_rows
 
 from .protocol import Options, main, print_table, side_by_side

@@ -28,8 +28,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ksvd_denoise.compute.cores import usable_cores
 from ksvd_denoise.judging import Layout, add_noise, score
-from ksvd_denoise.machine.cores import usable_cores
 
 ROOT = Path(__file__).parent.parent
 PRESETS = ("classic", "fast", "balanced", "best")
@@ -176,7 +176,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def hardware() -> str:
     from cpuinfo import get_cpu_info
 
-    from ksvd_denoise.machine.simd import VECTOR_BYTES
+    from ksvd_denoise.compute.simd import VECTOR_BYTES
 
     return (
         f"{get_cpu_info().get('brand_raw', platform.machine())}, usable cores: {usable_cores()}, "

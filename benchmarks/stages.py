@@ -3,9 +3,9 @@
 from dataclasses import replace
 from statistics import fmean
 
-from ksvd_denoise.pipeline import denoise_stack
+from ksvd_denoise.engine.threads import denoise_stack
+from ksvd_denoise.image.image import Stack
 from ksvd_denoise.presets import PRESETS, Settings
-from ksvd_denoise.stack import Stack
 
 from .protocol import Options, main, noisy, print_table, psnr
 from .quality import drawings

@@ -13,13 +13,14 @@ from typing import NamedTuple
 import imagecodecs
 import numpy as np
 
-from ksvd_denoise.files import formats, ifd
+from ksvd_denoise.files import formats
 from ksvd_denoise.files.codecs import avif, png_chunks, png_metadata, pnm
 from ksvd_denoise.files.codecs.containers import box, boxes, riff_chunk, riff_chunks
 from ksvd_denoise.files.errors import FileError
-from ksvd_denoise.files.exif import Exif
 from ksvd_denoise.files.frames import split_frames
-from ksvd_denoise.files.metadata import Animation, Box, Metadata
+from ksvd_denoise.files.metadata import ifd
+from ksvd_denoise.files.metadata.exif import Exif
+from ksvd_denoise.files.metadata.records import Animation, Box, Metadata
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write

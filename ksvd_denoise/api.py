@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from .checks import OptionError
-from .dictionary import Dictionary
+from .engine.sampling import Sigma, measure
+from .engine.threads import denoise_stack
+from .image.image import ChannelAxis, Stack
 from .noise.model import NoiseModel
-from .pipeline import denoise_stack
 from .presets import DEFAULT_PRESET, settings_for
 from .progress import Listener, ignore
-from .stack import ChannelAxis, Stack
-from .survey import Sigma, measure
+from .restore.dictionary import Dictionary
 
 
 def denoise(
@@ -99,7 +99,7 @@ def denoise(
     if stack.image.size == 0:
         return stack.image.copy()
     if _is_lazy(image):
-        from .lazy import denoise_lazily, remask
+        from .engine.lazy import denoise_lazily, remask
 
         return remask(denoise_lazily(stack, sigma, settings, dictionary, threads), image)
     outcome = denoise_stack(stack, sigma, settings, dictionary=dictionary, threads=threads, progress=progress or ignore)
@@ -119,7 +119,7 @@ def estimate_noise(
     if stack.image.size == 0:
         raise ValueError(f"an image of shape {stack.image.shape} has no pixels to measure")
     if _is_lazy(image):
-        from .lazy import measure_lazily
+        from .engine.lazy import measure_lazily
 
         return measure_lazily(stack)
     return measure(stack)
@@ -131,7 +131,7 @@ def _is_lazy(image: Any) -> bool:
 
 def _stack_of(image: Any, channel_axis: ChannelAxis, separate_channels: bool, valid: Any) -> Stack:
     if _is_lazy(image):
-        from .lazy import unmask
+        from .engine.lazy import unmask
 
         pixels, masked = unmask(image)
     else:

@@ -8,11 +8,11 @@ from skimage import data
 from skimage.color import rgb2gray
 
 from ksvd_denoise import restore
-from ksvd_denoise.machine.workers import Workers
-from ksvd_denoise.noise.pyramid import halve
+from ksvd_denoise.compute.workers import Workers
 from ksvd_denoise.presets import PRESETS
 from ksvd_denoise.progress import ignore
 from ksvd_denoise.restore.learning import BUILTIN_ATOMS, draw_batches, learn_atoms, pool
+from ksvd_denoise.restore.pyramid import halve
 
 # Bundled with scikit-image, each CC0 or in the public domain. None is in a benchmark set.
 PHOTOS = ("astronaut", "brick", "camera", "chelsea", "coffee", "coins", "grass", "gravel", "rocket", "text")

@@ -7,13 +7,13 @@ from pathlib import Path
 import typer
 
 from ..files.atomic import discard_leftovers
-from .clashes import check_plan, files_to_replace
-from .display import Display, counted, harmless
-from .inputs import cause_of
 from .options import Options, parse
-from .plan import Plan, make_plan
-from .result import Failure
-from .tally import Tally
+from .output.display import Display, counted, harmless
+from .output.result import Failure
+from .output.tally import Tally
+from .plan.clashes import check_plan, files_to_replace
+from .plan.inputs import cause_of
+from .plan.plan import Plan, make_plan
 from .values import UsageError
 
 DONE, FAILED, WRONG_USAGE = 0, 1, 2
@@ -54,7 +54,7 @@ def _carry_out(options: Options) -> int:
 
     with Tally(plan, options) as tally:
         if plan.jobs:
-            from .work import work
+            from .run.work import work
 
             work(plan, options, tally)
     if options.scheduler or options.skip_existing:  # a worker, or an earlier run, may have been killed

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ..checks import OptionError
-from ..dictionary import Dictionary
 from ..presets import Settings
+from ..restore.dictionary import Dictionary
 from .errors import FileError, one_line
 
 FORMAT_VERSION = 1

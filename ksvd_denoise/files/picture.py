@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from .depth import Change, convert, plan_depth
+from .convert.depth import Change, convert, plan_depth
 from .errors import explained
 from .formats import NPY, Depth, Format
-from .metadata import Animation, Metadata
+from .metadata.records import Animation, Metadata
 
 Colour = Literal["grey", "rgb", "cmyk", "bands"]
 

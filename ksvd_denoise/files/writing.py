@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .atomic import atomic_file, is_stream
+from .convert.adapting import fit
 from .errors import explained
-from .fitting import fit
 from .formats import Format
 from .picture import Picture
 

@@ -5,8 +5,8 @@ Arrays go in, and arrays, records or bytes come out: nothing here prints or touc
 
 from .atlas import draw_atlas
 from .layout import Layout
-from .records import Entry, Run
-from .report import index_page, report_page, summarise
+from .report.pages import index_page, report_page, summarise
+from .report.records import Entry, Run
 from .residual import exact_residual, visible_residual
 from .scores import Comparison, Score, check_reference, compare, score
 from .simulate import add_noise

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..dictionary import Dictionary
+from ..restore.dictionary import Dictionary
 
 ATOM_SIDE = 32  # about as many pixels as an atom is enlarged to
 GAP = 2

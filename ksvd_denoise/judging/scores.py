@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine.cores import usable_cores
+from ..compute.cores import usable_cores
 from .layout import PLAIN, Layout, holds_data
 from .peak import peak_of, units_factor
 

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..machine import simd
-from ..machine.buffers import padded
-from ..machine.jit import step
-from ..machine.workers import Workers
+from ..compute import simd
+from ..compute.buffers import padded
+from ..compute.jit import step
+from ..compute.workers import Workers
 
 # The layers of a canvas, an array of shape (3, rows, columns).
 SUMS, WEIGHTS, EXTRAS = range(3)

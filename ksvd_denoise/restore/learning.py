@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine import simd
-from ..machine.buffers import padded
-from ..machine.jit import kernel
-from ..machine.workers import Workers
+from ..compute import simd
+from ..compute.buffers import padded
+from ..compute.jit import kernel
+from ..compute.workers import Workers
 from ..presets import Settings
 from ..progress import Listener, Progress, meter
 from ..sparse.coding import Goal
 from ..sparse.ksvd import Batch, has_converged, iterate
 from ..sparse.starts import overcomplete_dct, random_signals, unit_rows
 from ..sparse.update import Rule
-from .coded import BEYOND_PRECISION
+from .coding import BEYOND_PRECISION
 from .patches import cut_centred
 
 BUILTIN_ATOMS = "builtin_atoms.npy"

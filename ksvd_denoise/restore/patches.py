@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..machine import simd
-from ..machine.jit import step
-from ..machine.simd import STRIP
+from ..compute import simd
+from ..compute.jit import step
+from ..compute.simd import STRIP
 
 
 @step

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..machine.buffers import padded, padded_copy
-from ..machine.workers import Workers
+from ..compute.buffers import padded, padded_copy
+from ..compute.workers import Workers
+from ..image.region import Region
 from ..presets import Recipe, Settings
 from ..progress import part
 from ..sparse.atoms import Atoms
 from ..sparse.coding import Goal
-from .coded import code_and_average
-from .refinement import State, refine
-from .region import Region
+from .coding import code_and_average
+from .refine.rounds import State, refine
 
 _NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
 _MOST_NOISY_WEIGHT = 4  # one bright star makes the level look tiny, and its sky must still be denoised

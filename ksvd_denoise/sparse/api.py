@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import OptionError, check_choice, check_count, check_number
-from ..machine.jit import kernel
-from ..machine.workers import Workers
+from ..compute.jit import kernel
+from ..compute.workers import Workers
 from .atoms import lay_out
 from .coding import Goal, encode
 from .kmeans import iterate_means

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..machine import simd
-from ..machine.blocks import set_product, store_pairs
-from ..machine.buffers import padded, padded_wide, round_up
-from ..machine.jit import kernel, step
-from ..machine.workers import Workers
+from ..compute import simd
+from ..compute.buffers import padded, padded_wide, round_up
+from ..compute.jit import kernel, step
+from ..compute.registers import set_product, store_pairs
+from ..compute.workers import Workers
 
 BLOCK = 48  # signals whose correlations come from one matrix product
 _MOST_BASIS_ENTRIES = 2**22  # very long codes make the block smaller

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine import simd
-from ..machine.jit import step
+from ..compute import simd
+from ..compute.jit import step
 from .atoms import Atoms, Workspace, dot
 from .pursuit import synthesise
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine.buffers import round_up
-from ..machine.jit import kernel
-from ..machine.workers import Workers
+from ..compute.buffers import round_up
+from ..compute.jit import kernel
+from ..compute.workers import Workers
 from ..progress import ignore
 from .atoms import BLOCK, Atoms, Workspace, make_workspace
 from .codes import Codes, empty_codes, load_block, store_block

@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 from scipy import sparse
 
-from ..machine.jit import kernel
-from ..machine.workers import Workers
+from ..compute.jit import kernel
+from ..compute.workers import Workers
 from .atoms import BLOCK, Atoms, Workspace, correlate, lay_out, make_workspace
 from .codes import load_block
 from .ksvd import Iteration, worst_fitted

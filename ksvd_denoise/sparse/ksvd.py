@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine.buffers import padded_wide
-from ..machine.jit import kernel
-from ..machine.workers import Workers
+from ..compute.buffers import padded_wide
+from ..compute.jit import kernel
+from ..compute.workers import Workers
 from ..progress import ignore
 from .atoms import Atoms, dot, lay_out
 from .coding import Goal, encode

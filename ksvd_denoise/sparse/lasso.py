@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine.jit import kernel, step
+from ..compute.jit import kernel, step
 from .atoms import Atoms, Workspace, correlate
 from .codes import Codes, load_block, store_block
 

@@ -7,8 +7,8 @@ chain of dependent instructions, so all signals take the step together and the p
 
 import numpy as np
 
-from ..machine import simd
-from ..machine.jit import step
+from ..compute import simd
+from ..compute.jit import step
 from .atoms import Atoms, Workspace, correlate, dot
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine import simd
-from ..machine.buffers import padded_wide
-from ..machine.jit import kernel, step
+from ..compute import simd
+from ..compute.buffers import padded_wide
+from ..compute.jit import kernel, step
 from .atoms import dot
 from .codes import Codes
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ksvd_denoise.cli import clashes, machine
+from ksvd_denoise.cli.plan import clashes
+from ksvd_denoise.cli.run import resources as machine
 from tests.cli.pictures import load, noisy, save, tree
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes or names that Windows forbids")
@@ -208,7 +209,7 @@ def test_a_wrong_sigma_is_said_once_for_a_folder(ksvd):
 @pytest.fixture
 def calls(monkeypatch):
     """For each call of the engine: its threads, and how many calls were then running."""
-    from ksvd_denoise import pipeline
+    from ksvd_denoise.engine import threads as pipeline
 
     real, running, seen = pipeline.denoise_stack, [], []
 
@@ -243,7 +244,7 @@ def test_no_file_is_read_while_memory_is_full(ksvd, calls, monkeypatch):
 
 
 def test_an_unforeseen_fault_in_one_file_does_not_stop_the_rest(ksvd, monkeypatch):
-    from ksvd_denoise import pipeline
+    from ksvd_denoise.engine import threads as pipeline
 
     real = pipeline.denoise_stack
 

@@ -8,7 +8,8 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
-from ksvd_denoise import denoise, estimate_noise, tiles
+from ksvd_denoise import denoise, estimate_noise
+from ksvd_denoise.engine import tiles
 from ksvd_denoise.presets import PRESETS
 from tests.engine.textbook import psnr
 

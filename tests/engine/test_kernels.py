@@ -7,16 +7,16 @@ import sys
 import numpy as np
 import pytest
 
-from ksvd_denoise.machine import simd
-from ksvd_denoise.machine.buffers import padded, padded_copy, padded_wide
-from ksvd_denoise.machine.jit import kernel
-from ksvd_denoise.machine.workers import Workers
+from ksvd_denoise.compute import simd
+from ksvd_denoise.compute.buffers import padded, padded_copy, padded_wide
+from ksvd_denoise.compute.jit import kernel
+from ksvd_denoise.compute.workers import Workers
+from ksvd_denoise.image.region import Region
 from ksvd_denoise.progress import ignore
-from ksvd_denoise.restore import groups
-from ksvd_denoise.restore.coded import code_and_average
-from ksvd_denoise.restore.matching import find_group, make_search
+from ksvd_denoise.restore.coding import code_and_average
 from ksvd_denoise.restore.patches import paste
-from ksvd_denoise.restore.region import Region
+from ksvd_denoise.restore.refine import groups
+from ksvd_denoise.restore.refine.matching import find_group, make_search
 from ksvd_denoise.sparse.atoms import lay_out, multiply
 from ksvd_denoise.sparse.coding import Goal, encode
 from ksvd_denoise.sparse.starts import overcomplete_dct

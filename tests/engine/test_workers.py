@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from ksvd_denoise.machine.cores import cpu_quota
-from ksvd_denoise.machine.workers import Workers
+from ksvd_denoise.compute.cores import cpu_quota
+from ksvd_denoise.compute.workers import Workers
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])

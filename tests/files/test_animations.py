@@ -6,7 +6,7 @@ from PIL import Image, ImageSequence
 
 from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.formats import GIF, PNG, TIFF, WEBP
-from ksvd_denoise.files.metadata import Animation
+from ksvd_denoise.files.metadata.records import Animation
 from ksvd_denoise.files.reading import read
 from tests.files.helpers import encode, largest_difference, noise, picture_of, ramp, rewritten, run, saved
 

@@ -5,7 +5,7 @@ import pytest
 from astropy.io import fits
 from astropy.wcs import WCS
 
-from ksvd_denoise.files.cropping import crop
+from ksvd_denoise.files.convert.cropping import crop
 from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.formats import FITS, TIFF
 from ksvd_denoise.files.picture import Picture

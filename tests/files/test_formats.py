@@ -15,8 +15,8 @@ from PIL import Image
 
 from ksvd_denoise.files import formats
 from ksvd_denoise.files.codecs.png_chunks import HEADER, SIGNATURE, Chunk
+from ksvd_denoise.files.convert.adapting import check_fit
 from ksvd_denoise.files.errors import FileError
-from ksvd_denoise.files.fitting import check_fit
 from ksvd_denoise.files.formats import (
     AVIF,
     BMP,
@@ -35,7 +35,7 @@ from ksvd_denoise.files.formats import (
     TIFF,
     WEBP,
 )
-from ksvd_denoise.files.metadata import Animation
+from ksvd_denoise.files.metadata.records import Animation
 from ksvd_denoise.files.reading import read
 from tests.files.helpers import encode, largest_difference, noise, picture_of, ramp, rewritten, run, saved
 

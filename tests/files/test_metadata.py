@@ -9,11 +9,11 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageOps, PngImagePlugin
 
-from ksvd_denoise.files import ifd
-from ksvd_denoise.files.cropping import crop
-from ksvd_denoise.files.exif import Exif
+from ksvd_denoise.files.convert.cropping import crop
 from ksvd_denoise.files.formats import AVIF, BMP, GIF, HEIC, JPEG, NPY, PNG, PPM, TIFF, WEBP
-from ksvd_denoise.files.metadata import ColourCodes, Metadata
+from ksvd_denoise.files.metadata import ifd
+from ksvd_denoise.files.metadata.exif import Exif
+from ksvd_denoise.files.metadata.records import ColourCodes, Metadata
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from tests.files.helpers import (

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fuzz.targets import TARGETS
-from ksvd_denoise.files import ifd
 from ksvd_denoise.files.codecs.containers import box, boxes, riff_chunk, riff_chunks
-from ksvd_denoise.files.exif import Exif
+from ksvd_denoise.files.metadata import ifd
+from ksvd_denoise.files.metadata.exif import Exif
 
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 4), st.binary(max_size=4)), max_size=3)
 PARTS = st.lists(st.tuples(st.binary(min_size=4, max_size=4), st.binary(max_size=9)), max_size=4)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from ksvd_denoise.files.cropping import crop
+from ksvd_denoise.files.convert.cropping import crop
 from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.formats import NPY, TIFF
-from ksvd_denoise.files.metadata import Metadata
+from ksvd_denoise.files.metadata.records import Metadata
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
 from tests.files.helpers import noise, picture_of

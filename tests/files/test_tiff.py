@@ -8,7 +8,7 @@ import tifffile
 from PIL import Image
 
 from ksvd_denoise.files.codecs.tiff import writing
-from ksvd_denoise.files.cropping import crop
+from ksvd_denoise.files.convert.cropping import crop
 from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.formats import NPY, PNG, TIFF
 from ksvd_denoise.files.picture import Picture

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from ksvd_denoise.dictionary import Dictionary
 from ksvd_denoise.judging import Entry, Run, index_page, report_page, summarise
 from ksvd_denoise.noise.model import LayerNoise, NoiseModel
+from ksvd_denoise.restore.dictionary import Dictionary
 
 GREY = 128
 MIDDLE_ROW = """() => {

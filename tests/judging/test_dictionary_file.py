@@ -8,14 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ksvd_denoise.dictionary import Dictionary
 from ksvd_denoise.files import dictionary as module
-from ksvd_denoise.files.dictionary import (
-    DictionaryError,
-    decode_dictionary,
-    encode_dictionary,
-    load_dictionary,
-)
+from ksvd_denoise.files.dictionary import DictionaryError, decode_dictionary, encode_dictionary, load_dictionary
+from ksvd_denoise.restore.dictionary import Dictionary
 
 VERSION_1 = Path(__file__).with_name("version1.npz")
 ATOMS = np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]], np.float32) / 2

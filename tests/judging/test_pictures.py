@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from ksvd_denoise.dictionary import Dictionary
 from ksvd_denoise.judging import Layout, add_noise, draw_atlas, exact_residual, visible_residual
+from ksvd_denoise.restore.dictionary import Dictionary
 
 
 def test_noise_follows_the_published_protocol():

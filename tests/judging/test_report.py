@@ -8,9 +8,9 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 from skimage.data import astronaut
 
-from ksvd_denoise.dictionary import Dictionary
 from ksvd_denoise.judging import Layout, Run, add_noise, compare, report_page, summarise
 from ksvd_denoise.noise.model import LayerNoise, NoiseModel
+from ksvd_denoise.restore.dictionary import Dictionary
 
 
 def images(page, layer):

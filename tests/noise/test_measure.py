@@ -6,9 +6,9 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 from skimage.data import checkerboard, colorwheel, stereo_motorcycle
 
-from ksvd_denoise.noise.measure import measure_layer, rough_sigma
+from ksvd_denoise.image.cutout import Window
+from ksvd_denoise.noise.estimate.measure import measure_layer, rough_sigma
 from ksvd_denoise.noise.model import NoiseModel
-from ksvd_denoise.noise.window import Window
 
 # The regressor was trained on neither.
 COLOUR = stereo_motorcycle()[0][60:444, 150:534].astype(np.float64)

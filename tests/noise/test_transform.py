@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter
 
-from ksvd_denoise.noise.measure import white_layer
+from ksvd_denoise.image.cutout import Window
+from ksvd_denoise.noise.estimate.measure import white_layer
 from ksvd_denoise.noise.model import LayerNoise
-from ksvd_denoise.noise.transform import Transform
-from ksvd_denoise.noise.window import Window
+from ksvd_denoise.noise.whiten.whitening import Transform
 
 
 def window_of(pixels, valid=None):

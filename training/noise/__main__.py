@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ksvd_denoise.noise.regressor import WEIGHTS
+from ksvd_denoise.noise.estimate.regressor import WEIGHTS
 
 from .dataset import load_or_simulate
 from .network import fit

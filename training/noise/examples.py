@@ -5,12 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ksvd_denoise.image.cutout import Window
+from ksvd_denoise.noise.estimate.features import PATCHES, Survey, survey
+from ksvd_denoise.noise.estimate.spectra import FREQUENCY, averaging, band, cut_patches, mix, spectra_of
 from ksvd_denoise.noise.model import LayerNoise
-from ksvd_denoise.noise.pyramid import halve
-from ksvd_denoise.noise.spectra import FREQUENCY, averaging, band, cut_patches, mix, spectra_of
-from ksvd_denoise.noise.survey import PATCHES, Survey, survey
-from ksvd_denoise.noise.transform import Transform
-from ksvd_denoise.noise.window import Window
+from ksvd_denoise.noise.whiten.whitening import Transform
+from ksvd_denoise.restore.pyramid import halve
 
 from .exposures import KINDS, Pair, add_surround
 from .scenes import log_uniform

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ksvd_denoise.noise.regressor import plain_reading
-from ksvd_denoise.noise.survey import FITTED
+from ksvd_denoise.noise.estimate.features import FITTED
+from ksvd_denoise.noise.estimate.regressor import plain_reading
 
 from .examples import Examples
 from .exposures import KINDS, camera, clean, shot, white

@@ -15,7 +15,7 @@ from PIL.AvifImagePlugin import AvifImageFile
 
 from ..errors import FileError
 from ..formats import AVIF, check_size
-from ..metadata import Box, ColourCodes, Metadata, Native
+from ..metadata.records import Box, ColourCodes, Metadata, Native
 from ..picture import Picture
 from ..streams import read_exactly
 from .containers import box, boxes

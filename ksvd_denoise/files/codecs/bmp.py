@@ -7,10 +7,10 @@ from typing import BinaryIO
 import numpy as np
 from PIL import BmpImagePlugin
 
-from ..depth import blocks
+from ..convert.depth import blocks
+from ..convert.packing import PALETTE_LOSS, Indexed, index_again, nearest_levels, pack_rows, spread
 from ..formats import BMP
-from ..metadata import Metadata
-from ..packing import PALETTE_LOSS, Indexed, index_again, nearest_levels, pack_rows, spread
+from ..metadata.records import Metadata
 from ..picture import Picture
 from ..streams import read_exactly
 from .pillow import open_image, palette_of, to_array

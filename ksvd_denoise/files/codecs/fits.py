@@ -12,10 +12,10 @@ from typing import BinaryIO
 import numpy as np
 from astropy.io import fits
 
-from ..depth import blocks
+from ..convert.depth import blocks
 from ..errors import FileError
 from ..formats import FITS, check_size, check_total
-from ..metadata import Metadata
+from ..metadata.records import Metadata
 from ..picture import Picture
 from ..streams import CUT_SHORT, read_exactly
 from .fits_units import CHECKSUMS, FitsUnits, Passenger, mosaic_period, shape_of, stored_dtype, without_checksums

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from astropy.io import fits
 
-from ..metadata import Box, Native
+from ..metadata.records import Box, Native
 
 _STRUCTURE = re.compile(r"(SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BZERO|BSCALE|BLANK)$")
 _KEPT_BY_STRIP = ("EXTNAME", "EXTVER", "BUNIT", "ROWORDER", "BAYERPAT", "COLORTYP", "XBAYROFF", "YBAYROFF")

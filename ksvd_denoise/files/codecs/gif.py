@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import GifImagePlugin, Image
 
+from ..convert.packing import Indexed, index
 from ..errors import FileError
 from ..formats import GIF
-from ..metadata import Metadata, as_text
-from ..packing import Indexed, index
+from ..metadata.records import Metadata, as_text
 from ..picture import Picture
 from ..streams import CUT_SHORT
 from .pillow import from_array, open_image, read_frames

@@ -8,7 +8,7 @@ import pillow_heif
 
 from ..errors import FileError
 from ..formats import HEIC, check_size
-from ..metadata import ColourCodes, Native
+from ..metadata.records import ColourCodes, Native
 from ..picture import Picture
 from .containers import boxes
 from .pillow import metadata_of

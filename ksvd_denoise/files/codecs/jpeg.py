@@ -7,10 +7,10 @@ from typing import BinaryIO, Self
 from PIL.JpegImagePlugin import JpegImageFile
 
 from ..errors import FileError
-from ..exif import Exif
 from ..formats import JPEG
-from ..ifd import EXIF, MAKER_NOTE
-from ..metadata import Box, Metadata, Native, as_text
+from ..metadata.exif import Exif
+from ..metadata.ifd import EXIF, MAKER_NOTE
+from ..metadata.records import Box, Metadata, Native, as_text
 from ..picture import Picture
 from ..streams import CUT_SHORT
 from .pillow import DEFAULT_QUALITY, from_array, metadata_of, open_image, to_array

@@ -7,10 +7,10 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from ..depth import blocks
+from ..convert.depth import blocks
 from ..errors import FileError
 from ..formats import NPY, check_size
-from ..metadata import Metadata, Native
+from ..metadata.records import Metadata, Native
 from ..picture import Picture, has_channel_axis
 
 

@@ -8,10 +8,10 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 from PIL import Image
 
-from ..depth import blocks
+from ..convert.depth import blocks
 from ..errors import FileError
 from ..formats import MAX_PIXELS, Format, check_size, over_limit
-from ..metadata import Animation, Metadata
+from ..metadata.records import Animation, Metadata
 from ..picture import Picture
 
 DEFAULT_QUALITY = 95

@@ -15,10 +15,10 @@ from typing import Any, BinaryIO
 import imagecodecs
 import numpy as np
 
+from ..convert.packing import PALETTE_LOSS, index_again, nearest_levels, pack_rows
 from ..errors import FileError
 from ..formats import PNG
-from ..metadata import Animation
-from ..packing import PALETTE_LOSS, index_again, nearest_levels, pack_rows
+from ..metadata.records import Animation
 from ..picture import Picture
 from .png_chunks import HEADER, SIGNATURE, Chunk, read_chunks
 from .png_metadata import metadata_chunks, read_metadata

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..errors import FileError
-from ..metadata import Box, ColourCodes, Metadata, Native
+from ..metadata.records import Box, ColourCodes, Metadata, Native
 from .png_chunks import Chunk
 
 _TEXT = {b"tEXt", b"zTXt", b"iTXt"}

@@ -9,11 +9,11 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from ..depth import blocks, white_of
+from ..convert.depth import blocks, white_of
+from ..convert.packing import spread
 from ..errors import FileError
 from ..formats import PAM, PBM, PFM, PNM, PPM, check_size
-from ..metadata import Metadata, Native, as_text
-from ..packing import spread
+from ..metadata.records import Metadata, Native, as_text
 from ..picture import Picture
 from ..streams import CUT_SHORT, read_exactly
 

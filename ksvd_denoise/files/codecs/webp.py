@@ -9,7 +9,7 @@ import numpy as np
 from PIL.WebPImagePlugin import WebPImageFile
 
 from ..formats import WEBP
-from ..metadata import Animation
+from ..metadata.records import Animation
 from ..picture import Picture
 from .containers import riff_chunk, riff_chunks
 from .pillow import DEFAULT_QUALITY, from_array, metadata_of, open_image, read_frames

@@ -9,7 +9,7 @@ from xml.dom import minidom
 
 import numpy as np
 
-from ...metadata import Box
+from ...metadata.records import Box
 
 Dialect = Literal["ImageJ", "OME", "shape"]
 

@@ -8,10 +8,10 @@ import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage, TiffPageSeries
 
+from ...convert.packing import spread
 from ...errors import FileError
 from ...formats import TIFF as FORMAT
-from ...ifd import Field, bytes_of
-from ...packing import spread
+from ...metadata.ifd import Field, bytes_of
 from ...picture import TURNS, Colour, Picture
 from .tags import COLOUR_MAP, NODATA, TiffTags, is_map, to_metadata
 

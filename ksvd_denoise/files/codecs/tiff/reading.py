@@ -12,10 +12,10 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFile, TiffPage, TiffPageSeries
 
-from ... import ifd
-from ...depth import white_of
+from ...convert.depth import white_of
 from ...errors import FileError, one_line
 from ...formats import RAW_REFUSAL, check_size, check_total
+from ...metadata import ifd
 from ...picture import Picture
 from ...streams import CUT_SHORT
 from .descriptions import ome_planes

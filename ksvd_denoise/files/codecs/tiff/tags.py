@@ -9,9 +9,23 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR
 
-from ...exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION, Exif
-from ...ifd import ASCII, BYTE, DOUBLE, EXIF, GPS, LONG, RATIONAL, SHORT, UNDEFINED, Directory, Field, Layout, bytes_of
-from ...metadata import Box, Metadata, Native, without_previews
+from ...metadata.exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION, Exif
+from ...metadata.ifd import (
+    ASCII,
+    BYTE,
+    DOUBLE,
+    EXIF,
+    GPS,
+    LONG,
+    RATIONAL,
+    SHORT,
+    UNDEFINED,
+    Directory,
+    Field,
+    Layout,
+    bytes_of,
+)
+from ...metadata.records import Box, Metadata, Native, without_previews
 from . import descriptions
 
 DESCRIPTION, COLOUR_MAP, XMP, IPTC, ICC, NODATA = 270, 320, 700, 33723, 34675, 42113

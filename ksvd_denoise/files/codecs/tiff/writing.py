@@ -9,11 +9,11 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR, RESUNIT, TIFF, TiffWriter
 
-from ... import ifd
-from ...depth import blocks
-from ...exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION
-from ...ifd import ASCII, LONG, LONG8, SHORT, Directory, Field, Layout, bytes_of
-from ...packing import PALETTE_LOSS, index_again, nearest_levels
+from ...convert.depth import blocks
+from ...convert.packing import PALETTE_LOSS, index_again, nearest_levels
+from ...metadata import ifd
+from ...metadata.exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION
+from ...metadata.ifd import ASCII, LONG, LONG8, SHORT, Directory, Field, Layout, bytes_of
 from ...picture import Picture
 from . import descriptions
 from .tags import COLOUR_MAP, DESCRIPTION, ICC, NODATA, RESOLUTION, TiffTags, from_metadata, repeats

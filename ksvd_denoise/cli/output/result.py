@@ -1,0 +1,59 @@
+"""What is kept of a finished picture. It is small, since it may have to come from another machine."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...files.errors import FileError, one_line
+from ..places import PlaceError
+
+if TYPE_CHECKING:
+    from ...judging import Comparison, Entry
+    from ...restore.dictionary import Dictionary
+
+
+@dataclass(frozen=True)
+class Result:
+    width: int
+    height: int
+    slices: int
+    sigma: float
+    noise: str | None  # the kind that was found; None if the user gave the sigma
+    seconds: float
+    losses: tuple[str, ...] = ()
+    doubt: str | None = None  # why the user's sigma looks wrong
+    note: str | None = None  # what had to be assumed about the file
+    comparison: "Comparison | None" = None
+    residual_gain: float | None = None
+    entry: "Entry | None" = None
+    dictionary: "Dictionary | None" = None  # only if it is to be saved or drawn
+
+    def describe(self) -> str:
+        size = f"{self.width}x{self.height}" + (f"x{self.slices}" if self.slices > 1 else "")
+        noise = f"sigma {self.sigma:.4g}" + (f" (measured: {self.noise})" if self.noise else "")
+        scores = f", {self.comparison.describe()}" if self.comparison else ""
+        return f"{size}, {noise}, {self.seconds:.2f} s{scores}"
+
+    def as_json(self) -> dict[str, object]:
+        fields = {name: getattr(self, name) for name in ("sigma", "noise", "width", "height", "slices", "losses")}
+        scores = self.comparison.as_json() if self.comparison else {}
+        gain = {} if self.residual_gain is None else {"residual_gain": self.residual_gain}
+        return {"seconds": round(self.seconds, 4), **fields, **scores, **gain}
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    without_folders: str | None = None  # for a report, which may be sent to others
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        if isinstance(error, PlaceError):
+            return cls(str(error), error.without_folders)
+        if isinstance(error, FileError):
+            return cls(str(error))
+        if isinstance(error, MemoryError):
+            return cls("not enough memory for this picture")
+        return cls(one_line(f"{type(error).__name__}: {error}"))
+
+    def as_json(self) -> dict[str, object]:
+        return {"output": None, "seconds": None, "sigma": None, "error": self.cause}

@@ -1,0 +1,99 @@
+"""Pictures that arrive through a pipe: one, or frame after frame, each written as soon as it is done."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from ...engine import threads as pipeline
+from ...files.errors import FileError
+from ...files.formats import PNG, Format, format_named
+from ...files.frames import split_frames
+from ...noise.model import NoiseModel
+from ..options import Options
+from ..output.result import Failure, Result
+from ..places import blaming, is_pipe, open_source, open_target
+from ..plan.plan import Job
+from .job import Batch, Follow
+from .steps import Denoised, Loaded, deliver, denoise, load
+
+Item = TypeVar("Item")
+
+
+def run_stream(job: Job, batch: Batch, threads: int, follow: Follow) -> Iterator[Result | Failure]:
+    """A result for each frame. The first failure ends the stream, since a gap would shift all that follows."""
+    overlap = _ahead if threads > 1 else iter
+    try:
+        frames = overlap(_loaded_frames(job, batch.options))
+        yield from _deliver_frames(overlap(_denoised_frames(frames, job, batch, threads, follow)), job, batch.options)
+    except Exception as error:
+        yield Failure.of(error)
+
+
+def _loaded_frames(job: Job, options: Options) -> Iterator[Loaded]:
+    for number, frame in enumerate(split_frames(open_source(job.source), options.max_pixels)):
+        loaded = load(frame, job, options)
+        if number:
+            _check_chained(job.target, loaded.format)
+            if job.residual:
+                _check_chained(job.residual, format_named(job.residual.suffix))
+        yield loaded
+
+
+def _check_chained(target: Path, format: Format | None) -> None:
+    if not (is_pipe(target) or format == PNG or (format and format.can_hold("frames"))):
+        raise FileError(f"several frames cannot go into {target}: write them as PNG or PPM, or to a pipe")
+
+
+def _denoised_frames(
+    frames: Iterator[Loaded], job: Job, batch: Batch, threads: int, follow: Follow
+) -> Iterator[Denoised]:
+    options, dictionary = batch.options, batch.dictionary
+    noise: NoiseModel | None = None
+    for loaded in frames:
+        first, *others = loaded.subjects
+        if first.sigma is None:  # an estimate that wavers from frame to frame would show as flicker
+            noise = pipeline.measure(first.stack, threads).steadied(noise)
+            loaded = replace(loaded, subjects=[replace(first, sigma=noise), *others])
+        with follow(job.title) as progress:
+            denoised = denoise(loaded, options, dictionary, threads, progress)
+        if options.shares_dictionary:
+            dictionary = denoised.outcomes[0].dictionary
+        options = replace(options, quiet=True)  # the sigma is doubted once at most
+        yield denoised
+
+
+def _deliver_frames(frames: Iterator[Denoised], job: Job, options: Options) -> Iterator[Result]:
+    with ExitStack() as files:
+        target = residual = None
+        for denoised in frames:
+            if target is None:  # not before there is something to write
+                with blaming(job.target):
+                    target = files.enter_context(open_target(job.target))
+                if job.residual:
+                    with blaming(job.residual):
+                        residual = files.enter_context(open_target(job.residual))
+            yield deliver(denoised, job, options, target, residual)
+            job = replace(job, page=None)  # the report shows the first frame
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, made on another thread while the one before is used."""
+    handover: queue.Queue[tuple[Item] | Exception | None] = queue.Queue(maxsize=1)
+
+    def make() -> None:
+        try:
+            for item in items:
+                handover.put((item,))
+            handover.put(None)
+        except Exception as error:
+            handover.put(error)
+
+    threading.Thread(target=make, daemon=True).start()
+    while message := handover.get():
+        if isinstance(message, Exception):
+            raise message
+        yield message[0]

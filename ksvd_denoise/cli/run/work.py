@@ -1,0 +1,63 @@
+"""Carrying out a plan. Importing this loads the engine."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from ...compute.cores import usable_cores
+from ...compute.jit import on_compile
+from ...restore.dictionary import Dictionary
+from ..options import Options
+from ..output.tally import Tally
+from ..places import is_pipe
+from ..plan.plan import Job, Plan
+from .dictionaries import learn_from_files, read_dictionary
+from .job import Batch, run_job
+from .resources import Machine
+from .stream import run_stream
+
+COMPILING = "Compiling for this processor. This happens once; later runs start quickly."
+
+
+def work(plan: Plan, options: Options, tally: Tally) -> None:
+    threads = options.threads or usable_cores()
+    with on_compile(lambda: tally.display.say(COMPILING)):
+        if options.scheduler:
+            from .cluster import connect, run_on_cluster
+
+            with connect(options.scheduler) as client:  # first, so that a wrong address costs no learning
+                run_on_cluster(client, plan.jobs, _batch(plan, options, threads, tally), tally)
+            return
+        batch, first = _batch(plan, options, threads, tally), plan.jobs[0]
+        if is_pipe(first.source):
+            for result in run_stream(first, batch, threads, tally.display.following):
+                tally.add(first, result)
+        else:
+            _run_here(plan.jobs, batch, Machine(threads), tally)
+
+
+def _batch(plan: Plan, options: Options, threads: int, tally: Tally) -> Batch:
+    dictionary: Dictionary | None = None
+    if options.dictionary:
+        dictionary = read_dictionary(options.dictionary, options)
+    elif options.shares_dictionary and plan.is_batch:
+        # Finished files count too, so that a resumed run learns the same atoms.
+        sources = [job.source for job in plan.all_jobs]
+        with tally.display.learning() as progress:
+            dictionary = learn_from_files(sources, options, threads, progress)
+    return Batch(options, dictionary, len(plan.jobs))
+
+
+def _run_here(jobs: Sequence[Job], batch: Batch, machine: Machine, tally: Tally) -> None:
+    waiting, stopped = iter(jobs), threading.Event()
+
+    def take_jobs(_: int) -> None:
+        try:
+            while not stopped.is_set() and (job := next(waiting, None)):
+                tally.add(job, run_job(job, batch, machine, tally.display.following))
+        finally:  # no job is left, or the results cannot be written down
+            stopped.set()
+
+    n_lanes = min(machine.threads, len(jobs))
+    with ThreadPoolExecutor(n_lanes) as pool:
+        list(pool.map(take_jobs, range(n_lanes)))

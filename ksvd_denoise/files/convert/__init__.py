@@ -1,0 +1,1 @@
+"""Changes to a picture that the user or the output's format asks for."""

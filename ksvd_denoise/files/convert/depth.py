@@ -1,0 +1,146 @@
+"""Storing samples in a given type: scaling, rounding and clipping, a few rows at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..formats import PFM, TIFF, Depth, Format
+
+if TYPE_CHECKING:
+    from ..picture import Picture
+
+DTYPES: dict[str, np.dtype] = {
+    "8": np.dtype(np.uint8),
+    "16": np.dtype(np.uint16),
+    "float": np.dtype(np.float32),
+}
+_FLOAT_MAX = float(np.finfo(np.float32).max)
+BLOCK_SAMPLES = 1 << 18
+NOISE_MARGIN = 0.25
+"""The share of a range by which noise may overshoot it, in floats that are still taken to have that range."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """New samples are (old - zero) * gain."""
+
+    dtype: np.dtype
+    maxval: int | None = None
+    zero: float = 0
+    gain: float = 1
+    alpha_gain: float = 1
+    nodata: float | None = None
+    losses: tuple[str, ...] = ()
+
+
+def white_of(picture: "Picture") -> float:
+    return picture.full_scale or 1
+
+
+def plan_depth(picture: "Picture", depth: Depth | None, format: Format | None = None) -> Change:
+    """Integers keep their look, from full scale to full scale."""
+    old = picture.pixels.dtype
+    if depth is None or (DTYPES[depth] == old and picture.maxval is None):
+        return Change(old, picture.maxval, nodata=picture.nodata)
+    return _plan_floats(picture, format) if depth == "float" else plan_integers(picture, DTYPES[depth])
+
+
+def _plan_floats(picture: "Picture", format: Format | None) -> Change:
+    """Photo editors and all readers of PFM take 1 for white. Measurements keep their units."""
+    white, has_white = white_of(picture), picture.pixels.dtype in (np.uint8, np.uint16)
+    if has_white and picture.nodata is None and (format == PFM or (format == TIFF and picture.is_photo)):
+        return Change(DTYPES["float"], gain=1 / white, alpha_gain=1 / white, losses=(_new_units(0, white, 1),))
+    nodata = None if picture.nodata is None else float(np.float32(np.clip(picture.nodata, -_FLOAT_MAX, _FLOAT_MAX)))
+    return Change(DTYPES["float"], alpha_gain=1 / white, nodata=nodata)
+
+
+def _new_units(low: float, high: float, top: int) -> str:
+    return f"the samples' units ({low:.6g} to {high:.6g} became 0 to {top})"
+
+
+def plan_integers(picture: "Picture", dtype: np.dtype, maxval: int | None = None) -> Change:
+    top = maxval or np.iinfo(dtype).max
+    losses: tuple[str, ...] = ()
+    if picture.pixels.dtype in (np.uint8, np.uint16):
+        zero, gain = 0.0, top / white_of(picture)
+    else:
+        zero, gain, losses = _fit_values(picture, top)
+    nodata = None
+    if picture.nodata is not None:
+        nodata = float(np.clip(np.rint(np.nan_to_num((picture.nodata - zero) * gain)), 0, top))
+    return Change(dtype, maxval, zero, gain, top / white_of(picture), nodata, losses)
+
+
+def _fit_values(picture: "Picture", top: int) -> tuple[float, float, tuple[str, ...]]:
+    """Data with no set white: 0-1 is full scale, counts that fit stay counts, and the rest is stretched."""
+    low, high, has_gaps = _value_range(picture)
+    losses = ("NaN and infinity (clipped, NaN to 0)",) if has_gaps else ()
+    floats = picture.pixels.dtype.kind == "f"
+    margin = NOISE_MARGIN if floats else 0
+    for white in (1, top) if floats else (top,):
+        fills_it = high > (margin if white == 1 else 1) or not floats
+        if fills_it and -margin * high <= low and high <= white * (1 + margin):
+            clipped = (f"values outside 0 to {white} (clipped)",) if low < 0 or high > white else ()
+            return 0, top / white, losses + clipped
+    return low, top / ((high - low) or 1), (*losses, _new_units(low, high, top))
+
+
+def _value_range(picture: "Picture") -> tuple[float, float, bool]:
+    low, high, has_gaps = np.inf, -np.inf, False
+    for block in blocks(picture.pixels.shape):
+        values = picture.pixels[block][..., : picture.n_channels]
+        finite = np.isfinite(values)
+        has_gaps |= not finite.all()
+        values = values[finite & (values != picture.nodata) if picture.nodata is not None else finite]
+        if values.size:
+            low, high = min(low, float(values.min())), max(high, float(values.max()))
+    return (low, high, has_gaps) if low <= high else (0, 1, has_gaps)
+
+
+def blocks(shape: tuple[int, ...]) -> Iterator[tuple]:
+    """Indices of runs of rows that cover pixels of this shape, so that temporaries stay small."""
+    rows = max(1, BLOCK_SAMPLES // (shape[-2] * shape[-1]))
+    for index in np.ndindex(shape[:-3]):
+        for top in range(0, shape[-3], rows):
+            yield (*index, slice(top, top + rows))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def convert(picture: "Picture", samples: np.ndarray, change: Change) -> np.ndarray:
+    """New pixels from `samples` (channels last) and the picture's own extra channels."""
+    n = picture.n_channels
+    if samples.shape != (*picture.pixels.shape[:-1], n):
+        raise ValueError(f"samples of shape {samples.shape} do not fit pixels of {picture.pixels.shape}")
+    plain = change.gain == 1 and change.zero == 0 and samples.dtype == change.dtype
+    if plain and not picture.n_extra and picture.nodata is None:
+        return samples
+    pixels = np.empty(picture.pixels.shape, change.dtype)
+    for block in blocks(pixels.shape):
+        old, new, values = picture.pixels[block], pixels[block], samples[block]
+        if picture.premultiplied and picture.full_scale:  # a colour cannot exceed its own opacity
+            values = np.minimum(values, np.maximum(old[..., :n], old[..., n, None]))
+        new[..., :n] = _stored(values, change.zero, change.gain, change)
+        new[..., n:] = _stored(old[..., n:], 0, change.alpha_gain, change)
+        if change.nodata is not None:
+            _keep_nodata(new[..., :n], old[..., :n] == picture.nodata, change.nodata)
+    return pixels
+
+
+def _stored(values: np.ndarray, zero: float, gain: float, change: Change) -> np.ndarray:
+    if zero != 0 or gain != 1:
+        values = (values.astype(np.float64) - zero) * gain
+    if change.dtype.kind == "f" or values.dtype == change.dtype:
+        return values
+    limits = np.iinfo(change.dtype)
+    top = change.maxval or np.nextafter(float(limits.max), 0)  # as a float, the maximum may round up
+    values = np.clip(values, limits.min, top, dtype=np.float64)
+    return np.rint(np.nan_to_num(values, copy=False), out=values)
+
+
+def _keep_nodata(new: np.ndarray, gaps: np.ndarray, nodata: float) -> None:
+    """Gaps stay gaps, and data that was rounded onto the nodata value steps off it."""
+    if new.dtype.kind != "f":
+        new[(new == nodata) & ~gaps] = nodata + (-1 if nodata > 0 else 1)
+    new[gaps] = nodata

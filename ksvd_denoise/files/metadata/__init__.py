@@ -1,0 +1,1 @@
+"""What a file says about its picture, and the parsers that carry it unchanged."""

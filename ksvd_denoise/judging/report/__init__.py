@@ -1,0 +1,1 @@
+"""The report: an offline page for each picture, and an index for a folder."""

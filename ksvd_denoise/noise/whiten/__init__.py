@@ -1,0 +1,1 @@
+"""Turn pixels into planes of even, white noise, and denoised planes back into pixels."""

@@ -1,0 +1,131 @@
+"""Denoise a plane by coding its patches and averaging them back (Elad and Aharon, 2006)."""
+
+from collections.abc import Callable
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compute.jit import kernel, step
+from ..compute.workers import Workers
+from ..image.region import Region
+from ..sparse.atoms import Atoms, Workspace, make_workspace
+from ..sparse.coding import Goal
+from ..sparse.pursuit import pursue, synthesise
+from .averaging import EXTRAS, SUMS, WEIGHTS, finish_in_bands, make_spread, paint_in_bands, spread_corners
+from .patches import cut_centred, paste
+
+_BAND_ROWS = 32  # no fewer than the largest patch has
+_OPERATIONS_A_CALL = 10**9  # keeps Ctrl-C prompt with a large dictionary
+# Above this many times the energy of its noise, float32 cannot resolve a patch's budget. The noise is then a
+# thousandth of its contrast, and the patch is kept as it is.
+BEYOND_PRECISION = 1e6
+
+
+class _Lattice(NamedTuple):
+    """The patches that are coded: one in `spacing` along each row, staggered from row to row."""
+
+    side: int
+    spacing: int
+    stagger: int
+    phase: int
+
+
+def code_and_average(
+    noisy: np.ndarray,
+    region: Region,
+    sigma: float,
+    atoms: Atoms,
+    goal: Goal,
+    spacing: int,
+    noisy_weight: float,
+    canvas: np.ndarray,
+    out: np.ndarray,
+    workers: Workers,
+    advance: Callable[[float], None],
+) -> None:
+    """Fill `out` from the padded plane `noisy`, whose own pixels join the average at `noisy_weight`."""
+    side = isqrt(atoms.length)
+    spacing = min(spacing, side)
+    stagger = 1 + spacing // 3
+    lattice = _Lattice(side, spacing, stagger, region.left + stagger * region.top)
+    n_rows = region.height - side + 1
+    n_bands = -(-n_rows // _BAND_ROWS)
+    run = max(_OPERATIONS_A_CALL * spacing // (region.width * atoms.n_atoms * atoms.length), 1)
+    limits = (goal.max_error**2, BEYOND_PRECISION * (sigma * side) ** 2)
+
+    def paint(band: int) -> None:
+        work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32)
+        bottom = min((band + 1) * _BAND_ROWS, n_rows)
+        for top in range(band * _BAND_ROWS, bottom, run):
+            _paint(noisy, region.width, (top, min(top + run, bottom)), lattice, atoms, work, limits, canvas)
+        advance(1 / n_bands)
+
+    def finish(top: int, bottom: int) -> None:
+        spread = make_spread(region.width, side)
+        _finish(canvas, noisy, noisy_weight / spacing, (top, bottom), region.width, side, spread, out)
+
+    canvas.fill(0)
+    paint_in_bands(paint, n_bands, workers)
+    finish_in_bands(finish, region.height, workers)
+
+
+@step
+def _code_block(
+    atoms: Atoms, work: Workspace, corners: np.ndarray, n_patches: int, budget: float, side: int, sums: np.ndarray
+) -> None:
+    pursue(atoms, work, n_patches, budget)
+    for patch in range(n_patches):
+        synthesise(atoms, work, patch, work.signals, patch, residual=False)
+        paste(work.signals, patch, sums, corners[patch, 0], corners[patch, 1], side)
+
+
+@kernel
+def _paint(
+    noisy: np.ndarray,
+    width: int,
+    rows: tuple[int, int],
+    lattice: _Lattice,
+    atoms: Atoms,
+    work: Workspace,
+    limits: tuple[float, float],
+    canvas: np.ndarray,
+) -> None:
+    side, spacing, sums = lattice.side, lattice.spacing, canvas[SUMS]
+    corners = np.empty((len(work.counts), 2), np.int64)
+    (budget, ceiling), waiting = limits, 0
+    for top in range(rows[0], rows[1]):
+        # The first and last patch of a row are pulled inside, so that the borders are covered.
+        for position in range(-((lattice.phase + lattice.stagger * top) % spacing), width - side + spacing, spacing):
+            left = min(max(position, 0), width - side)
+            mean, energy = cut_centred(noisy, top, left, side, work.signals, waiting)
+            canvas[WEIGHTS, top, left] += 1
+            canvas[EXTRAS, top, left] += mean
+            if energy > ceiling:
+                paste(work.signals, waiting, sums, top, left, side)
+            elif energy > budget:
+                work.energies[waiting], corners[waiting, 0], corners[waiting, 1] = energy, top, left
+                waiting += 1
+                if waiting == len(corners):
+                    _code_block(atoms, work, corners, waiting, budget, side, sums)
+                    waiting = 0
+    _code_block(atoms, work, corners, waiting, budget, side, sums)
+
+
+@kernel
+def _finish(
+    canvas: np.ndarray,
+    noisy: np.ndarray,
+    noisy_weight: float,
+    rows: tuple[int, int],
+    width: int,
+    side: int,
+    spread: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    share = np.float32(noisy_weight)
+    for row in range(rows[0], rows[1]):
+        spread_corners(canvas, row, width, side, spread)
+        for column in range(width):
+            sums = canvas[SUMS, row, column] + spread[EXTRAS, column] + share * noisy[row, column]
+            out[row, column] = sums / (spread[WEIGHTS, column] + share)

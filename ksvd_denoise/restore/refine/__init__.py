@@ -1,0 +1,1 @@
+"""Non-local refinement: group similar patches, and denoise each group by a ridge regression on the guide."""

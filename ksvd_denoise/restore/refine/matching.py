@@ -1,0 +1,104 @@
+"""Find the patches most like a reference patch, within a square window around it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...compute import simd
+from ...compute.buffers import padded, padded_copy, round_up
+from ...compute.jit import step
+from ...compute.registers import CANDIDATE_ROWS, patch_distances
+
+# A key is a distance's bits with the candidate's row and column in the lowest ones, so no two keys are equal.
+_COLUMN_BITS = 6
+_POSITION = 1 << 2 * _COLUMN_BITS
+_UNREACHABLE = np.iinfo(np.int32).max
+_COLUMN_STEP = 2  # comparing every other column of a patch finds groups just as good
+_WORD = 64  # keys whose comparisons fill one integer
+_DOUBLING_OFFSET = 80  # pixels at which a distance counts double: near patches are more often true matches
+
+
+class Search(NamedTuple):
+    """One thread's memory for matching."""
+
+    window: int  # a multiple of 8, up to 64
+    distances: np.ndarray  # (window, window)
+    penalties: np.ndarray  # (2 window, 2 window) by offset from the centre
+    keys: np.ndarray  # (window ** 2,)
+    members: np.ndarray  # (window ** 2, 2) the result: the corners of the nearest patches
+
+
+def make_search(window: int) -> Search:
+    offsets = np.arange(-window, window)
+    penalties = padded_copy(1 + np.hypot(offsets[:, None], offsets) / _DOUBLING_OFFSET)
+    keys = padded(1, round_up(window**2, _WORD), dtype=np.int32)[0]
+    return Search(window, padded(window, window), penalties, keys, np.zeros((window**2, 2), np.int64))
+
+
+@step
+def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int, int]:
+    """Turn distances into keys, for a reference at this offset in the window. Returns bounds on them."""
+    window = search.window
+    lowest = simd.filled(simd.load_strip(search.keys, 0), _UNREACHABLE)
+    highest = simd.filled(lowest, 0)
+    search.distances[row_offset, column_offset] = search.distances[row_offset, column_offset ^ 1]
+    for row in range(window):
+        for column in range(0, window, simd.STRIP):
+            penalty = simd.load_strip(search.penalties, (window + row - row_offset, window + column - column_offset))
+            bits = simd.magnitude_bits(simd.load_strip(search.distances, (row, column)) * penalty)
+            keys = (bits & -_POSITION) + simd.lane_numbers(bits) + ((row << _COLUMN_BITS) + column)
+            simd.store(search.keys, row * window + column, keys)
+            lowest, highest = simd.minimum(lowest, keys), simd.maximum(highest, keys)
+    # The reference is always in its own group, even among equal patches: that covers every pixel.
+    search.keys[row_offset * window + column_offset] = (row_offset << _COLUMN_BITS) + column_offset - _POSITION
+    return simd.smallest(lowest), simd.largest(highest)
+
+
+@step
+def _count_below(keys: np.ndarray, n_keys: int, threshold: int) -> int:
+    counts = simd.filled(simd.load_wide(keys, 0), 0)
+    for start in range(0, n_keys, simd.WIDE * simd.LANES):
+        counts = simd.where(simd.load_wide(keys, start) < threshold, counts + 1, counts)
+    return simd.total(counts)
+
+
+@step
+def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: int) -> int:
+    """A value with exactly `size` keys below it, by bisection."""
+    low, high = lowest - 1, highest + 1
+    middle = low + (high - low) // 4  # groups are a small part of the window
+    while True:
+        count = _count_below(keys, n_keys, middle)
+        if count == size:
+            return middle
+        low, high = (middle + 1, high) if count < size else (low, middle - 1)
+        middle = (low + high) // 2
+
+
+@step
+def find_group(
+    plane: np.ndarray, last: tuple[int, int], corner: tuple[int, int], side: int, size: int, search: Search
+) -> None:
+    """Fill search.members[:size] for the reference at `corner`. Corners run from (0, 0) to `last`."""
+    window = search.window
+    top = min(max(corner[0] - window // 2, 0), last[0] + 1 - window)
+    left = min(max(corner[1] - window // 2, 0), last[1] + 1 - window)
+    for row in range(0, window, CANDIDATE_ROWS):
+        for column in range(0, window, simd.LANES):
+            patch_distances(
+                plane, corner, (top + row, left + column), (side, _COLUMN_STEP), search.distances, (row, column)
+            )
+    lowest, highest = _make_keys(search, corner[0] - top, corner[1] - left)
+    threshold = _threshold(search.keys, window * window, size, lowest, highest)
+
+    found = 0
+    for start in range(0, window * window, _WORD):
+        below = 0
+        for lane in range(0, _WORD, simd.LANES):
+            below |= simd.mask_bits(simd.load(search.keys, start + lane) < threshold) << lane
+        while below:
+            position = search.keys[start + simd.lowest_bit(below)] & (_POSITION - 1)
+            search.members[found, 0] = top + (position >> _COLUMN_BITS)
+            search.members[found, 1] = left + (position & ((1 << _COLUMN_BITS) - 1))
+            found += 1
+            below &= below - 1
