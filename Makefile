@@ -25,6 +25,7 @@ lint: .venv-lint/ready
 	$(call python,lint) -m ruff check .
 	$(call python,lint) -m ruff format --check .
 	$(call python,lint) -m mypy
+	.venv-lint/$(BIN)/lint-imports --no-cache --no-logo
 
 samples: .venv-run/ready
 	$(call python,run) sample_images/derive.py

@@ -6,13 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ksvd_denoise import denoise, estimate_noise, judging
-from ksvd_denoise.engine.threads import denoise_stack
+from ksvd_denoise import denoise, estimate_noise
+from ksvd_denoise.engine.tasks import Request
+from ksvd_denoise.engine.threads import run_on_threads
 from ksvd_denoise.files.formats import NPY, format_named
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
-from ksvd_denoise.image.image import Stack
+from ksvd_denoise.image.image import Image
+from ksvd_denoise.judging.report.pages import report_page
+from ksvd_denoise.judging.report.records import Run
+from ksvd_denoise.judging.residual import visible_residual
+from ksvd_denoise.judging.scores import compare
+from ksvd_denoise.judging.simulate import add_noise
 from ksvd_denoise.presets import settings_for
 
 from .inputs import SIGMA, cuts, grey, noisy_8_bit, photo_6mp, save, save_folder, scratch
@@ -154,15 +160,14 @@ def _print_breadth(colour: np.ndarray, rounds: int) -> None:
 
 
 @cache
-def _default_run(options: Options) -> tuple[judging.Run, float]:
+def _default_run(options: Options) -> tuple[Run, float]:
     """A noisy 6-megapixel photo denoised with no options, and the command's time for that from PNG to PNG."""
     before = noisy_8_bit(photo_6mp(options))
-    outcome = denoise_stack(Stack(before), None, settings_for())
+    outcome = run_on_threads(Request(Image.of(before), None, settings_for()))
     with scratch() as folder:
         seconds = cost(save(before, folder / "in.png"), folder / "out.png").seconds
     print(f"The command's default run takes {seconds:.2f} s.\n")
-    layout = judging.Layout(channel_axis=-1)
-    return judging.Run("photo", before, outcome.pixels, layout, outcome.noise, outcome.dictionary), seconds
+    return Run("photo", Image.of(before), outcome.array, outcome.noise, outcome.dictionary), seconds
 
 
 def _with_share(seconds: float, whole: float) -> str:
@@ -172,15 +177,15 @@ def _with_share(seconds: float, whole: float) -> str:
 def parts(options: Options) -> None:
     """The work around the engine, as shares of a default run on 6 megapixels of colour."""
     result, whole = _default_run(options)
-    clean, before, after, layout = photo_6mp(options), result.before, result.after, result.layout
+    clean, before, after = Image.of(photo_6mp(options)), result.before.array, result.after
     with scratch() as folder:
         calls = {
             "start-up": partial(run, save(before[:32, :32], folder / "in.png"), folder / "out.png"),
             "measuring the noise": partial(estimate_noise, before),
-            "`--report`": partial(judging.report_page, result),
-            "`--reference`": partial(judging.compare, clean, before, after, layout),
-            "the noise for `--simulate`": partial(judging.add_noise, clean, SIGMA, layout),
-            "`--residual`": partial(judging.visible_residual, before, after, layout),
+            "`--report`": partial(report_page, result),
+            "`--reference`": partial(compare, clean, before, after),
+            "the noise for `--simulate`": partial(add_noise, clean, SIGMA),
+            "`--residual`": partial(visible_residual, result.before, after),
         }
         timings = side_by_side(calls, options.rounds)
     print_table(["part", "time"], ([name, _with_share(timing.seconds, whole)] for name, timing in timings.items()))

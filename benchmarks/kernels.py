@@ -30,7 +30,7 @@ from ksvd_denoise.sparse.starts import overcomplete_dct
 
 from .protocol import Options, main, noisy, print_table, side_by_side
 
-SIGMA, SIDE, SIZE, WINDOW = 25, 7, 32, 40
+SIGMA, SIDE, SIZE, SEARCH_SIDE = 25, 7, 32, 40
 compiled = numba.njit(fastmath=FASTMATH, error_model="numpy")  # not cached, which would hide the assembly
 Case = tuple[str, Callable[..., Any], tuple[Any, ...], int]  # its name, the kernel, its arguments, multiply-adds
 
@@ -93,8 +93,8 @@ def group_cases(image: np.ndarray) -> Iterator[Case]:
     plane, last = padded_copy(image / SIGMA), (image.shape[0] - SIDE, image.shape[1] - SIDE)
     corners = np.mgrid[: last[0] : SIDE, : last[1] : SIDE].reshape(2, -1).T.copy()
     members, group = np.zeros((len(corners), SIZE, 2), np.int64), groups.make_group(SIZE, SIDE)
-    compared = WINDOW**2 * SIDE * ((SIDE + 1) // 2)
-    yield "matching", match_all, (plane, last, corners, make_search(WINDOW), members), len(corners) * compared
+    compared = SEARCH_SIDE**2 * SIDE * ((SIDE + 1) // 2)
+    yield "matching", match_all, (plane, last, corners, make_search(SEARCH_SIDE), members), len(corners) * compared
     gram, inverse, product = SIZE**2 * SIDE**2 // 2, SIZE**3 // 2, SIZE**2 * SIDE**2
     yield "group solve", solve_all, (plane, members, group), len(corners) * (gram + inverse + product)
     yield "averaging", paste_all, (padded(*image.shape), members, group), len(corners) * SIZE * SIDE**2
@@ -129,7 +129,7 @@ def kernels(options: Options) -> None:
 def shares(options: Options) -> None:
     """Where the time of each preset goes, on Boat at sigma 25."""
     image = noisy(options.load("set12/10.png"), SIGMA)
-    homes = {"learning": ("coding", "update", "ksvd", "learning"), "coding": ("coded",), "refinement": ("refinement",)}
+    homes = {"learning": ("sparse", "learning.py"), "coding": ("coding.py",), "refinement": ("refine",)}
 
     def row(preset: str) -> list[object]:
         denoise(image, SIGMA, preset=preset, threads=1)
@@ -138,7 +138,9 @@ def shares(options: Options) -> None:
                 denoise(image, SIGMA, preset=preset, threads=1)
         seconds: Counter[str] = Counter()
         for (file, _, _), (_, _, own, *_) in pstats.Stats(profile).stats.items():
-            seconds[next((part for part, stems in homes.items() if Path(file).stem in stems), "the rest")] += own
+            seconds[
+                next((part for part, names in homes.items() if set(Path(file).parts) & set(names)), "the rest")
+            ] += own
         parts = [f"{seconds[part] / seconds.total():.0%}" for part in (*homes, "the rest")]
         return [preset, f"{1000 * seconds.total() / options.rounds:.0f}", *parts]
 

@@ -29,7 +29,9 @@ import numpy as np
 from PIL import Image
 
 from ksvd_denoise.compute.cores import usable_cores
-from ksvd_denoise.judging import Layout, add_noise, score
+from ksvd_denoise.image.arrays import image_of
+from ksvd_denoise.judging.scores import score
+from ksvd_denoise.judging.simulate import add_noise
 
 ROOT = Path(__file__).parent.parent
 PRESETS = ("classic", "fast", "balanced", "best")
@@ -88,7 +90,7 @@ def recorded(name: str) -> dict[tuple[str, int], float]:
 
 def noisy(clean: np.ndarray, sigma: float) -> np.ndarray:
     """White noise from seed 0, as float32, unclipped."""
-    return add_noise(clean, sigma)
+    return add_noise(image_of(clean), sigma)
 
 
 def psnr(clean: np.ndarray, result: np.ndarray) -> float:
@@ -97,7 +99,7 @@ def psnr(clean: np.ndarray, result: np.ndarray) -> float:
 
 
 def ssim(clean: np.ndarray, result: np.ndarray) -> float | None:
-    return score(clean, result, Layout(-1 if clean.ndim == 3 else None, limits=(0, 255))).ssim
+    return score(replace(image_of(clean), limits=(0, 255)), result).ssim
 
 
 @dataclass

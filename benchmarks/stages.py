@@ -3,8 +3,9 @@
 from dataclasses import replace
 from statistics import fmean
 
-from ksvd_denoise.engine.threads import denoise_stack
-from ksvd_denoise.image.image import Stack
+from ksvd_denoise.engine.tasks import Request
+from ksvd_denoise.engine.threads import run_on_threads
+from ksvd_denoise.image.image import Image
 from ksvd_denoise.presets import PRESETS, Settings
 
 from .protocol import Options, main, noisy, print_table, psnr
@@ -32,7 +33,8 @@ def stages(options: Options) -> None:
     sets = {"Set12": [options.load(name) for name in options.names("set12")], "text": [drawings()["text"]]}
 
     def score(settings: Settings, pictures: list) -> float:
-        return fmean(psnr(clean, denoise_stack(Stack(noisy(clean, 25)), 25, settings).pixels) for clean in pictures)
+        results = (run_on_threads(Request(Image.of(noisy(clean, 25)), 25, settings)).array for clean in pictures)
+        return fmean(map(psnr, pictures, results))
 
     rows = ([name, *(score(settings, each) for each in sets.values())] for name, settings in variants.items())
     print_table(["", *sets], rows)

@@ -20,10 +20,11 @@ from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.frames import split_frames
 from ksvd_denoise.files.metadata import ifd
 from ksvd_denoise.files.metadata.exif import Exif
-from ksvd_denoise.files.metadata.records import Animation, Box, Metadata
+from ksvd_denoise.files.metadata.records import Animation, Metadata
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
+from ksvd_denoise.image.region import Region
 
 MAX_PIXELS = 1 << 16
 
@@ -35,7 +36,7 @@ def check_png(data: bytes) -> None:
         found = list(png_chunks.read_chunks(stream, MAX_PIXELS))
         assert b"".join(chunk.packed(stored) for chunk, stored in found) == data[: stream.tell()]
         metadata, _ = png_metadata.read_metadata([chunk for chunk, _ in found], (8, 0))
-        png_metadata.metadata_chunks(metadata.cropped(Box(0, 0, 1, 1)), None)
+        png_metadata.metadata_chunks(metadata.cropped(Region(0, 0, 1, 1)), None)
         metadata.native.names()
         _check_rewrite(read(png_chunks.SIGNATURE + b"".join(chunk.packed() for chunk, _ in found), MAX_PIXELS))
 

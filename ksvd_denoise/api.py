@@ -1,23 +1,30 @@
 """The denoiser's public functions."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from .checks import OptionError
-from .engine.sampling import Sigma, measure
-from .engine.threads import denoise_stack
-from .image.image import ChannelAxis, Stack
+from .engine.fit import Sigma, check_sigma
+from .engine.sampling import Sample, samples_of
+from .engine.sharing import learn_shared, noise_of
+from .engine.tasks import Request
+from .engine.threads import run_on_threads
+from .image.arrays import image_of, is_lazy, like_given
+from .image.axes import ChannelAxis
+from .image.image import Image
 from .noise.model import NoiseModel
-from .presets import DEFAULT_PRESET, settings_for
+from .presets import DEFAULT_PRESET, METHOD_OPTIONS, Settings, settings_for
 from .progress import Listener, ignore
 from .restore.dictionary import Dictionary
+
+_MEANINGS = ("axes", "channel_axis", "separate_channels", "valid")
 
 
 def denoise(
     image: Any,
     sigma: Sigma = None,
     *,
+    axes: str | None = None,
     channel_axis: ChannelAxis = "auto",
     preset: str = DEFAULT_PRESET,
     threads: int | None = None,
@@ -37,7 +44,7 @@ def denoise(
     valid: Any = None,
     progress: Listener | None = None,
 ) -> Any:
-    """Remove the noise from an image, a stack of images, or a dask array of either.
+    """Remove the noise from an image, a stack of images, as a numpy, dask or xarray array.
 
     Options left as None take the preset's value.
 
@@ -48,6 +55,9 @@ def denoise(
     sigma
         The standard deviation of white noise in the image's own units, a model from `estimate_noise`, or None to
         measure the noise. Real noise is rarely white, so give a number only for noise that you added yourself.
+    axes
+        A letter for each axis, such as "TZYX": Y and X, Z, T, S for the samples of a colour, C for channels that
+        never mix, and I for unrelated pictures. By default they come from an xarray's names, or from `channel_axis`.
     channel_axis
         "auto" takes a last axis of 3 or 4 for RGB or RGBA, and one of 1 for grey. Other leading axes are a stack.
     preset
@@ -69,7 +79,7 @@ def denoise(
     init, seed
         The starting atoms ("builtin", "dct" or "patches"), and the seed of every random draw.
     dictionary
-        Atoms to use instead of learning, as from `load_dictionary`.
+        Atoms to use instead of learning, from `fit` or `load_dictionary`.
     valid
         Booleans that broadcast to the image, with or without its channel axis: False where it holds no data.
     progress
@@ -77,69 +87,79 @@ def denoise(
 
     Returns
     -------
-    A new array of the image's shape and dtype; a lazy one for a dask array.
+    A new array of the image's shape, dtype and kind; a lazy one for a dask array.
     """
-    settings = settings_for(
-        preset,
-        strength=strength,
-        chroma=chroma,
-        patch_size=patch_size,
-        atoms=atoms,
-        iterations=iterations,
-        tolerance=tolerance,
-        budget=budget,
-        sparsity=sparsity,
-        update=update,
-        init=init,
-        seed=seed,
-    )
-    if dictionary is not None and not isinstance(dictionary, Dictionary):
-        raise OptionError("dictionary", f"must come from load_dictionary, but is a {type(dictionary).__name__}")
-    stack = _stack_of(image, channel_axis, separate_channels, valid)
-    if stack.image.size == 0:
-        return stack.image.copy()
-    if _is_lazy(image):
-        from .engine.lazy import denoise_lazily, remask
+    settings = _settings_among(locals())
+    request = Request(image_of(image, axes, channel_axis, separate_channels, valid), sigma, settings, dictionary)
+    array = request.image.array
+    if array.size == 0:
+        return like_given(array.copy(), image)
+    if is_lazy(array):
+        from .engine.lazy import run_on_dask
 
-        return remask(denoise_lazily(stack, sigma, settings, dictionary, threads), image)
-    outcome = denoise_stack(stack, sigma, settings, dictionary=dictionary, threads=threads, progress=progress or ignore)
-    if isinstance(image, np.ma.MaskedArray):
-        return np.ma.MaskedArray(outcome.pixels, np.ma.getmaskarray(image).copy(), fill_value=image.fill_value)
-    return outcome.pixels
+        return like_given(run_on_dask(request, threads), image)
+    return like_given(run_on_threads(request, threads, progress or ignore).array, image)
 
 
 def estimate_noise(
-    image: Any, *, channel_axis: ChannelAxis = "auto", separate_channels: bool = False, valid: Any = None
+    image: Any,
+    *,
+    axes: str | None = None,
+    channel_axis: ChannelAxis = "auto",
+    separate_channels: bool = False,
+    valid: Any = None,
 ) -> NoiseModel:
     """Measure how an image's noise varies with brightness, scale and colour.
 
     The arguments are those of `denoise`, which takes the result as its `sigma`. `.sigma` sums it up in one number.
     """
-    stack = _stack_of(image, channel_axis, separate_channels, valid)
-    if stack.image.size == 0:
-        raise ValueError(f"an image of shape {stack.image.shape} has no pixels to measure")
-    if _is_lazy(image):
-        from .engine.lazy import measure_lazily
-
-        return measure_lazily(stack)
-    return measure(stack)
+    return noise_of(_samples_in_memory(image_of(image, axes, channel_axis, separate_channels, valid)), None)
 
 
-def _is_lazy(image: Any) -> bool:
-    return type(image).__module__.startswith("dask.array")
+@dataclass(frozen=True, eq=False)
+class Denoiser:
+    """What `fit` has learned. It can be pickled."""
+
+    noise: NoiseModel
+    dictionary: Dictionary
+    _options: dict[str, Any] = field(repr=False)
+
+    def denoise(self, image: Any, **options: Any) -> Any:
+        """As `denoise` with this noise and dictionary, and with the options of `fit` unless others are given."""
+        return denoise(image, **{"sigma": self.noise, "dictionary": self.dictionary, **self._options, **options})
 
 
-def _stack_of(image: Any, channel_axis: ChannelAxis, separate_channels: bool, valid: Any) -> Stack:
-    if _is_lazy(image):
-        from .engine.lazy import unmask
+def fit(image: Any, sigma: Sigma = None, **options: Any) -> Denoiser:
+    """Measure the noise and learn one dictionary from a sample of an image, to denoise it and others like it.
 
-        pixels, masked = unmask(image)
-    else:
-        pixels, masked = np.asarray(image), np.ma.getmask(image)
-    if valid is not None:
-        valid = valid.astype(bool) if _is_lazy(valid) and _is_lazy(image) else np.asarray(valid, bool)
-    stack = Stack(pixels, channel_axis, separate_channels=separate_channels, valid=valid)
-    if masked is not np.ma.nomask:
-        unmasked = stack.arrange(~masked)
-        stack.valid = unmasked if stack.valid is None else unmasked & stack.valid
-    return stack
+    The arguments are those of `denoise`. A stack gives one dictionary for all its slices.
+    """
+    if unknown := options.keys() - denoise.__kwdefaults__.keys():  # type: ignore[union-attr]
+        raise TypeError(f"fit() got an unexpected keyword argument {min(unknown)!r}")
+    settings, threads = _settings_among(options), options.get("threads")
+    meant = image_of(image, **{name: options[name] for name in _MEANINGS if name in options})
+    check_sigma(meant, sigma)
+    samples = _samples_in_memory(meant)
+    noise = noise_of(samples, sigma, threads)
+    dictionary = options.get("dictionary") or learn_shared(
+        [(samples, noise)], 1, settings, threads, options.get("progress") or ignore
+    )
+    assert dictionary
+    kept = {name: value for name, value in options.items() if name not in ("valid", "progress", "dictionary")}
+    return Denoiser(noise, dictionary, kept if sigma is None else kept | {"sigma": sigma})
+
+
+def _settings_among(options: dict[str, Any]) -> Settings:
+    if not isinstance(given := options.get("dictionary"), Dictionary | None):
+        raise OptionError("dictionary", f"must come from fit or load_dictionary, but is a {type(given).__name__}")
+    return settings_for(options.get("preset", DEFAULT_PRESET), **{name: options.get(name) for name in METHOD_OPTIONS})
+
+
+def _samples_in_memory(image: Image) -> list[Sample]:
+    if image.array.size == 0:
+        raise ValueError(f"an image of shape {image.array.shape} has no pixels to measure")
+    if not is_lazy(image.array):
+        return samples_of(image)
+    import dask
+
+    return dask.compute(samples_of(image))[0]

@@ -9,6 +9,8 @@ from .checks import check_choice, check_count, check_number
 
 UPDATES = ("svd", "power")
 STARTS = ("builtin", "dct", "patches")
+METHOD_OPTIONS = "strength chroma patch_size atoms iterations tolerance budget sparsity update init seed".split()  # noqa: SIM905
+"""The settings that a user may change."""
 
 
 class Round(NamedTuple):
@@ -16,7 +18,7 @@ class Round(NamedTuple):
 
     side: int  # of a patch, and of the grid of reference patches
     size: int  # patches in a group, a multiple of 8
-    window: int  # side of the square that is searched, a multiple of 8 up to 64
+    search_side: int  # of the square that is searched, a multiple of 8 up to 64
     ridge: float  # how strongly the weights are shrunk
     keep: float  # the fraction of the noise that is left in for the next round
     flat: float  # a group whose energy is below this many ridges is simply averaged
@@ -74,7 +76,7 @@ class Settings:
 def _rounds(
     sides: list[int],
     sizes: list[int],
-    window: int,
+    search_side: int,
     ridge: float,
     keep: float = 0.0,
     flat: float = 2.0,
@@ -82,21 +84,23 @@ def _rounds(
 ) -> tuple[Round, ...]:
     """Rounds over which the noise that is kept falls evenly from `keep` to nothing, and the ridge by `fall`."""
     return tuple(
-        Round(side, size, window, ridge - fall * number / len(sides), keep * (1 - number / len(sides)), flat)
+        Round(side, size, search_side, ridge - fall * number / len(sides), keep * (1 - number / len(sides)), flat)
         for number, (side, size) in enumerate(zip(sides, sizes, strict=True), 1)
     )
 
 
-_ONE_ROUND = _rounds([8], [32], window=24, ridge=0.75, flat=1)
-_TWO_ROUNDS = _rounds([7, 7], [32, 32], window=24, ridge=1.0, keep=0.8)
-_FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, window=40, ridge=1.15, keep=0.82)
-_FIVE_LARGER_ROUNDS = _rounds([5, 6, 7, 8, 9], [32, 32, 32, 40, 48], window=48, ridge=1.15, keep=0.82)
+_ONE_ROUND = _rounds([8], [32], search_side=24, ridge=0.75, flat=1)
+_TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8)
+_FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82)
+_FIVE_LARGER_ROUNDS = _rounds([5, 6, 7, 8, 9], [32, 32, 32, 40, 48], search_side=48, ridge=1.15, keep=0.82)
 _TEN_SIZES = [32] * 4 + [48] * 3 + [64] * 3
-_TEN_ROUNDS = _rounds([4, 4, 5, 5, 6, 6, 7, 7, 8, 9], _TEN_SIZES, window=56, ridge=1.3, keep=0.98, flat=0.5, fall=0.4)
-_TEN_LARGER_ROUNDS = _rounds(
-    [4, 5, 5, 6, 7, 7, 8, 9, 10, 12], _TEN_SIZES, window=56, ridge=1.2, keep=0.94, flat=0.5, fall=0.2
+_TEN_ROUNDS = _rounds(
+    [4, 4, 5, 5, 6, 6, 7, 7, 8, 9], _TEN_SIZES, search_side=56, ridge=1.3, keep=0.98, flat=0.5, fall=0.4
 )
-_SIX_ROUNDS = _rounds([4, 5, 5, 6, 7, 8], [32] * 3 + [48] * 3, window=40, ridge=1.3, keep=0.95, flat=0.5, fall=0.3)
+_TEN_LARGER_ROUNDS = _rounds(
+    [4, 5, 5, 6, 7, 7, 8, 9, 10, 12], _TEN_SIZES, search_side=56, ridge=1.2, keep=0.94, flat=0.5, fall=0.2
+)
+_SIX_ROUNDS = _rounds([4, 5, 5, 6, 7, 8], [32] * 3 + [48] * 3, search_side=40, ridge=1.3, keep=0.95, flat=0.5, fall=0.3)
 
 # Learning goes on only while it pays: three iterations on most photos, and all twelve on text or line art.
 _GUIDE = Settings(
@@ -115,8 +119,8 @@ PRESETS = {
         _GUIDE,
         budget=1.13,
         recipes=(
-            Recipe(35, 5, _rounds([7], [32], window=40, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
-            Recipe(math.inf, 5, _rounds([7], [48], window=48, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
+            Recipe(35, 5, _rounds([7], [32], search_side=40, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
+            Recipe(math.inf, 5, _rounds([7], [48], search_side=48, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
         ),
     ),
     "balanced": replace(

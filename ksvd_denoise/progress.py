@@ -19,13 +19,14 @@ class Progress(NamedTuple):
 
 
 Listener = Callable[[Progress], None]
+Advance = Callable[[float], None]  # takes the share of a step that has just been done
 
 
 def ignore(_: object) -> None:
     """The listener of a caller who does not listen."""
 
 
-def meter(report: Callable[[float], None]) -> Callable[[float], None]:
+def meter(report: Callable[[float], None]) -> Advance:
     """A function that threads call with each share of work done, and that reports the running total."""
     lock, done = threading.Lock(), 0.0
 
@@ -38,6 +39,6 @@ def meter(report: Callable[[float], None]) -> Callable[[float], None]:
     return advance
 
 
-def part(advance: Callable[[float], None], weight: float) -> Callable[[float], None]:
+def part(advance: Advance, weight: float) -> Advance:
     """`advance` for a step that is `weight` of the whole."""
     return lambda share: advance(share * weight)

@@ -6,13 +6,14 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-from ksvd_denoise.judging import add_noise
+from ksvd_denoise.image.arrays import image_of
+from ksvd_denoise.judging.simulate import add_noise
 
 HERE = Path(__file__).parent
 
 
 def with_white_noise(clean: np.ndarray, sigma: float) -> np.ndarray:
-    return np.rint(add_noise(clean, sigma)).clip(0, 255).astype(np.uint8)
+    return np.rint(add_noise(image_of(clean), sigma)).clip(0, 255).astype(np.uint8)
 
 
 def as_photon_counts(photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -34,3 +35,8 @@ def program():
         return path
 
     return find
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

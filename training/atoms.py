@@ -11,7 +11,7 @@ from ksvd_denoise import restore
 from ksvd_denoise.compute.workers import Workers
 from ksvd_denoise.presets import PRESETS
 from ksvd_denoise.progress import ignore
-from ksvd_denoise.restore.learning import BUILTIN_ATOMS, draw_batches, learn_atoms, pool
+from ksvd_denoise.restore.learning import BUILTIN_ATOMS, draw_batches, learn_planes, pool
 from ksvd_denoise.restore.pyramid import halve
 
 # Bundled with scikit-image, each CC0 or in the public domain. None is in a benchmark set.
@@ -31,10 +31,10 @@ def main() -> None:
     sources = planes()
     batches = pool([draw_batches(plane, SIGMA, 1 / len(sources), SETTINGS, key) for key, plane in enumerate(sources)])
     with Workers() as workers:
-        learned = learn_atoms(batches, SETTINGS, workers, ignore)
+        learned = learn_planes(lambda _: batches, 1, SETTINGS, workers, ignore)
     target = Path(restore.__file__).with_name(BUILTIN_ATOMS)
-    np.save(target, learned.atoms[np.argsort(-learned.usage, kind="stable")])
-    print(f"{target.name}: {learned.atoms_per_patch[0]:.2f} -> {learned.atoms_per_patch[-1]:.2f} atoms a patch")
+    np.save(target, learned.atoms[0, np.argsort(-learned.usage[0], kind="stable")])
+    print(f"{target.name}: {learned.atoms_per_patch[0][0]:.2f} -> {learned.atoms_per_patch[0][-1]:.2f} atoms a patch")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,20 @@
 """The options. The class below is both what Typer parses and what the rest of the command reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from .. import __version__
 from ..checks import OptionError, check_count
 from ..files.formats import MAX_PIXELS, Depth, Format
-from ..presets import DEFAULT_PRESET, PRESETS, STARTS, UPDATES, Settings, settings_for
+from ..image.axes import checked_axes
+from ..presets import DEFAULT_PRESET, METHOD_OPTIONS, PRESETS, STARTS, UPDATES, Settings, settings_for
+from ..version import __version__
 from .places import place_named
-from .values import Level, Rectangle, UsageError, parse_format, parse_level, parse_rectangle, parse_sigma
+from .values import Crop, Level, UsageError, parse_crop, parse_format, parse_level, parse_sigma
 
 PROGRAM = "ksvd-denoise"
 EXAMPLES = f"""\
@@ -108,11 +109,13 @@ class Options:
     format: Annotated[
         Format | None, _files("Write this format: png, jpg, tif...", metavar="EXT", parser=parse_format)
     ] = None
+    axes: Annotated[
+        str | None,
+        _files("Name the stored axes: Y, X, Z, T, S (colour), C (channels), I (pictures).", metavar="TZYX"),
+    ] = None
     quality: Annotated[int | None, _files("From 1 to 100, for lossy formats.", metavar="N")] = None
     depth: Annotated[Depth | None, _files("Write samples of this depth.", metavar="8|16|float")] = None
-    crop: Annotated[
-        Rectangle | None, _files("Keep only this rectangle.", metavar="X,Y,W,H", parser=parse_rectangle)
-    ] = None
+    crop: Annotated[Crop | None, _files("Keep only this rectangle.", metavar="X,Y,W,H", parser=parse_crop)] = None
     max_pixels: Annotated[int, _files(f"Refuse larger pictures ({MAX_PIXELS:,} by default).", metavar="N")] = MAX_PIXELS
     strip: Annotated[bool, _files("Drop descriptive metadata, and keep the look.", "--strip")] = False
     force: Annotated[bool, _files("Replace files that exist.", "--force", "-f")] = False
@@ -162,15 +165,14 @@ class Options:
         try:
             _ = self.settings
             check_count("max_pixels", self.max_pixels)
+            if self.axes is not None:
+                checked_axes(self.axes)
             if self.quality is not None:
                 check_count("quality", self.quality, 1, 100)
             if self.threads is not None:
                 check_count("threads", self.threads, 1, 1024)
         except OptionError as error:
             raise UsageError(f"{flag(error.name)} {error.problem}") from error
-
-
-METHOD_OPTIONS = [field.name for field in fields(Settings) if field.name in Options.__annotations__]
 
 
 class _Command(typer.core.TyperCommand):

@@ -7,6 +7,7 @@ from typer import BadParameter
 
 from ..files.errors import FileError
 from ..files.formats import FORMATS, Format, format_named
+from ..image.region import Region
 
 FORMAT_NAMES = ", ".join(format.extension[1:] for format in FORMATS)
 
@@ -31,11 +32,8 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Rectangle:
-    x: int
-    y: int
-    width: int
-    height: int
+class Crop:
+    region: Region  # which Typer would take for several values, since it is a tuple
 
 
 def parse_level(text: str) -> Level:
@@ -52,11 +50,12 @@ def parse_sigma(text: str) -> Level:
     return Level(None) if text == "auto" else parse_level(text)
 
 
-def parse_rectangle(text: str) -> Rectangle:
+def parse_crop(text: str) -> Crop:
     fields = [int(field) if field.strip().isdecimal() else -1 for field in text.split(",")]
     if len(fields) != 4 or min(fields[:2]) < 0 or min(fields[2:]) < 1:
         raise BadParameter(f"must be X,Y,W,H in whole pixels, such as 0,0,512,512, not '{text}'")
-    return Rectangle(*fields)
+    x, y, width, height = fields
+    return Crop(Region(y, x, height, width))
 
 
 def parse_format(text: str) -> Format:

@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.codegen import get_host_cpu_features
 from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,25 +19,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FASTMATH = {"contract", "reassoc", "nsz", "arcp"}
 _OPTIONS: dict[str, Any] = {"fastmath": FASTMATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-
-@cache
-def _shared_stamp() -> int:
-    from .simd import VECTOR_BYTES
-
-    machine = Path(__file__).parent
-    return zlib.crc32(bytes([VECTOR_BYTES]), _folder_stamp(machine) + _folder_stamp(machine.parent / "sparse"))
+_FEATURES = get_host_cpu_features().split(",")
+_HOST_VECTOR_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
+# The variable lets the tests run every width on one machine.
+VECTOR_BYTES = int(os.environ.get("KSVD_VECTOR_BYTES") or _HOST_VECTOR_BYTES)
+_PACKAGE = Path(__file__).parents[1]
 
 
 @cache
-def _folder_stamp(folder: Path) -> int:
-    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
+def _stamp(module: str) -> int:
+    """Of the vector width, and the sources that a kernel may take steps from: its own folder, and the two below."""
+    folders = sorted({"compute", "sparse", *module.split(".")[1:2]})
+    sources = [path.read_bytes() for folder in folders for path in sorted((_PACKAGE / folder).rglob("*.py"))]
+    return zlib.crc32(b"".join(sources), VECTOR_BYTES)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
     # numba's cache notices edits to the kernel's own file only, so its name carries its callees' sources.
-    stamp = _shared_stamp() + _folder_stamp(Path(function.__code__.co_filename).parent)
-    function.__qualname__ += f"_{stamp:08x}"
+    function.__qualname__ += f"_{_stamp(function.__module__):08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # nowhere to write: compile in every process
         compiled.enable_caching()

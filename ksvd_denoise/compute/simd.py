@@ -5,26 +5,19 @@ check no bounds and wrap no negative index: callers work on arrays from `buffers
 """
 
 import operator
-import os
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from .jit import FASTMATH
+from .jit import FASTMATH, VECTOR_BYTES
 
 FLAGS = sorted(FASTMATH)
 INDEX = ir.IntType(32)
 
-
-_FEATURES = get_host_cpu_features().split(",")
-_HOST_VECTOR_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
-# The variable lets the tests run every width on one machine.
-VECTOR_BYTES = int(os.environ.get("KSVD_VECTOR_BYTES") or _HOST_VECTOR_BYTES)
 # x86 multiplies and adds pairs of 16-bit integers at twice the rate of floats. Elsewhere the same code is slower.
 MULTIPLIES_PAIRS = VECTOR_BYTES > 16
 LANES = VECTOR_BYTES // 4  # of float32

@@ -1,4 +1,4 @@
-"""A thread pool whose tasks may themselves hand out tasks."""
+"""A thread pool whose work may itself hand out work."""
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -19,7 +19,7 @@ class _ShutDown(Exception):
 
 
 @dataclass(eq=False)
-class _Batch:
+class _Map:
     number: int
     function: Callable[[Any], Any]
     items: Sequence[Any]
@@ -39,14 +39,14 @@ class _Batch:
 class Workers:
     """Runs `map` on the calling thread and on `threads - 1` others, for the length of a `with` block.
 
-    Threads prefer the oldest batch, so many tiles run one to a thread, and join a newer one when it has
-    nothing left, so the threads share the bands of a single tile. The first exception stops every batch.
+    Threads prefer the oldest `map`, so many tiles run one to a thread, and join a newer one when it has
+    nothing left, so the threads share the bands of a single tile. The first exception stops every `map`.
     """
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = usable_cores() if threads is None else check_count("threads", threads, 1, _MAX_THREADS)
         self._changed = threading.Condition()
-        self._batches: list[_Batch] = []
+        self._maps: list[_Map] = []
         self._numbers = count()
         self._stopped: BaseException | type[_ShutDown] | None = None
         self._helpers: list[threading.Thread] = []
@@ -67,17 +67,17 @@ class Workers:
     ) -> list[Result]:
         """The results in the order of the items, which are also started in that order."""
         with self._changed:
-            batch = _Batch(next(self._numbers), function, items, at_once)
-            self._batches.append(batch)
+            call = _Map(next(self._numbers), function, items, at_once)
+            self._maps.append(call)
             while len(self._helpers) < min(self.threads, len(items)) - 1:
                 self._helpers.append(threading.Thread(target=self._help, daemon=True))
                 self._helpers[-1].start()
             if len(items) > 1:
                 self._changed.notify_all()
-        self._work(batch)
+        self._work(call)
         with self._changed:
-            self._batches.remove(batch)
-        return [batch.results[index] for index in range(len(items))]
+            self._maps.remove(call)
+        return [call.results[index] for index in range(len(items))]
 
     def scratch(self, make: Callable[..., Result], *arguments: Hashable) -> Result:
         """`make(*arguments)`, made once for each thread: working memory for a kernel."""
@@ -92,25 +92,25 @@ class Workers:
         except BaseException as error:  # raised again by every `map` that is waiting
             self._stop(error)
 
-    def _work(self, awaited: _Batch | None) -> None:
-        while task := self._next_task(awaited):
-            batch, index = task
-            result = batch.function(batch.items[index])
+    def _work(self, awaited: _Map | None) -> None:
+        while found := self._next_item(awaited):
+            call, index = found
+            result = call.function(call.items[index])
             with self._changed:
-                batch.results[index] = result
-                if batch.finished or batch.has_work:
+                call.results[index] = result
+                if call.finished or call.has_work:
                     self._changed.notify_all()
 
-    def _next_task(self, awaited: _Batch | None) -> tuple[_Batch, int] | None:
+    def _next_item(self, awaited: _Map | None) -> tuple[_Map, int] | None:
         oldest = awaited.number if awaited else 0
         with self._changed:
             while not (awaited and awaited.finished):
                 if self._stopped:
                     raise self._stopped
-                for batch in self._batches:
-                    if batch.number >= oldest and batch.has_work:
-                        batch.started += 1
-                        return batch, batch.started - 1
+                for call in self._maps:
+                    if call.number >= oldest and call.has_work:
+                        call.started += 1
+                        return call, call.started - 1
                 self._changed.wait(0.2)  # Windows delivers Ctrl-C only between waits
         return None
 

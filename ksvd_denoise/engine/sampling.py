@@ -1,95 +1,47 @@
-"""What is found once for a whole stack, or for many, from a bounded sample: the noise, and shared atoms."""
+"""A bounded sample of a layer, to measure and learn from."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import math
 
-import numpy as np
+from ..image.cutout import Cutout
+from ..image.image import Image
+from ..image.region import Region
+from .tiles import aligned
 
-from ..checks import OptionError, check_number
-from ..compute.workers import Workers
-from ..image.cutout import Window
-from ..image.image import Index, Stack
-from ..noise.estimate.measure import measure_layer, rough_sigma, white_layer
-from ..noise.model import LayerNoise, NoiseModel
-from ..presets import Settings
-from ..progress import Listener, ignore
-from ..restore.dictionary import Dictionary
-from ..restore.learning import Learned, learn_atoms, pool
-from ..sparse.ksvd import Batch
-from .fit import Sample
-from .tiles import SAMPLE_PIXELS, sample_of
+Sample = list[Cutout]
 
-Sigma = float | NoiseModel | None
-_SAMPLED_SLICES = 16
+_SIDE = 256
+_PIXELS = 16 * _SIDE**2
+_MOST_SLICES = 16
 
 
-def sample_windows(stack: Stack, layer: slice, slices: Sequence[Index] | None = None) -> list[Window]:
-    """Windows spread over these slices, or over the whole stack."""
-    slices = slices or stack.spread_slices(_SAMPLED_SLICES)
-    regions = sample_of(stack.bounds, SAMPLE_PIXELS // len(slices))
-    return [stack.window(index, layer, region) for index in slices for region in regions]
+def samples_of(image: Image) -> list[Sample]:
+    """For each layer, a sample of slices that are spread over the image."""
+    slices = image.slices
+    count = min(len(slices), _MOST_SLICES)
+    picks = [slices[int((number + 0.5) * len(slices) / count)] for number in range(count)]
+    return [sample_of([image.cutout(index, layer) for index in picks]) for layer in image.layers]
 
 
-def check_sigma(stack: Stack, sigma: Sigma) -> None:
-    if isinstance(sigma, NoiseModel):
-        if [len(layer.levels) for layer in sigma.layers] != [layer.stop - layer.start for layer in stack.layers]:
-            raise OptionError("sigma", "is a noise model for an image with other channels")
-    elif sigma is not None:
-        check_number("sigma", sigma)
+def sample_of(cutouts: list[Cutout]) -> Sample:
+    """About a megapixel of cutouts that have one size."""
+    regions = _regions(cutouts[0].bounds, _PIXELS // len(cutouts))
+    return [cutout.at(region.spans) for cutout in cutouts for region in regions]
 
 
-def layer_noise(sigma: Sigma, number: int, windows: Sequence[Window]) -> LayerNoise:
-    """The noise of a layer: given as a model or a sigma, or else measured."""
-    if isinstance(sigma, NoiseModel):
-        return sigma.layers[number]
-    return measure_layer(windows) if sigma is None else white_layer(float(sigma), windows)
+def _regions(bounds: Region, n_pixels: int) -> list[Region]:
+    """All of it if it is small, or else about `n_pixels` of it, in squares spread evenly over it."""
+    if bounds.height * bounds.width <= 1.5 * n_pixels:
+        return [bounds]
+    height, width = min(_SIDE, bounds.height), min(_SIDE, bounds.width)
+    count = max(n_pixels // (height * width), 1)
+    n_rows = min(max(round(math.sqrt(count * bounds.height / bounds.width)), 1), count, bounds.height // height)
+    n_columns = min(count // n_rows, bounds.width // width)
+    return [
+        bounds._replace(top=top, left=left, height=height, width=width)
+        for top in _spread(bounds.height, height, n_rows)
+        for left in _spread(bounds.width, width, n_columns)
+    ]
 
 
-def find_noise(stack: Stack, sigma: Sigma, workers: Workers) -> NoiseModel:
-    """One model for all slices, so that a stack does not flicker."""
-    check_sigma(stack, sigma)
-
-    def find(number: int) -> LayerNoise:
-        return layer_noise(sigma, number, sample_windows(stack, stack.layers[number]))
-
-    return NoiseModel(tuple(workers.map(find, range(len(stack.layers)))))
-
-
-def measure(stack: Stack, threads: int | None = None) -> NoiseModel:
-    with Workers(threads) as workers:
-        return find_noise(stack, None, workers)
-
-
-def rough(stack: Stack) -> float:
-    """A quick reading of the noise as if it were white."""
-    return float(np.median([rough_sigma(sample_windows(stack, layer)) for layer in stack.layers]))
-
-
-def learn_shared(
-    items: Iterable[tuple[Stack, Sigma]],
-    count: int,
-    settings: Settings,
-    *,
-    threads: int | None = None,
-    progress: Listener = ignore,
-) -> Dictionary:
-    """One dictionary from `count` stacks, which are read one at a time and each give an equal share of patches."""
-    drawn: defaultdict[int, list[list[Batch]]] = defaultdict(list)
-    with Workers(threads) as workers:
-        for key, (stack, sigma) in enumerate(items):
-            for layer, noise in zip(stack.layers, find_noise(stack, sigma, workers).layers, strict=True):
-                sample = Sample(sample_windows(stack, layer), noise, settings)
-                for plane in range(sample.n_planes):
-                    drawn[layer.start + plane].append(sample.draw(plane, settings, 1 / count, key))
-        if not drawn:
-            raise ValueError("there is no picture to learn from")
-
-        def learn(plane: int) -> Learned:
-            return learn_atoms(pool(drawn[plane]), settings, workers, ignore if plane else progress)
-
-        return dictionary_of(workers.map(learn, sorted(drawn)))
-
-
-def dictionary_of(planes: Sequence[Learned]) -> Dictionary:
-    atoms, usage, errors, atoms_per_patch = zip(*planes, strict=True)
-    return Dictionary(np.stack(atoms), np.stack(usage), errors, atoms_per_patch)
+def _spread(extent: int, size: int, count: int) -> list[int]:
+    return [aligned((index + 0.5) * extent / count - size / 2) for index in range(count)]

@@ -1,76 +1,57 @@
-"""The way of the pixels: find the noise, prepare each layer from a sample, and restore it tile by tile."""
+"""Run the tasks on this process's threads, with few tiles open at a time."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..compute.workers import Workers
-from ..image.image import Index, Stack
+from ..image.region import Region
 from ..noise.model import NoiseModel
-from ..presets import Settings
 from ..progress import Listener, Progress, ignore, meter, part
 from ..restore.dictionary import Dictionary
-from ..restore.learning import Learned
-from .fit import prepare, restore_tile
-from .sampling import Sigma, dictionary_of, find_noise, learn_shared, measure, rough, sample_windows
-from .tiles import Tile, tiles_of
+from .tasks import Chain, Request, list_tasks
 
-__all__ = ["Outcome", "denoise_stack", "learn_shared", "measure", "rough"]
-
-_PIXELS_AT_ONCE = 4_800_000  # bounds working memory; further threads share the work inside a tile
+_PIXELS_AT_ONCE = 4_500_000  # bounds working memory; further threads share the work inside a tile
 
 
 class Outcome(NamedTuple):
-    pixels: np.ndarray
+    array: np.ndarray
     noise: NoiseModel
     dictionary: Dictionary | None  # the given one, or that of the first slice; None if there was no noise
 
 
-def denoise_stack(
-    stack: Stack,
-    sigma: Sigma,
-    settings: Settings,
-    *,
-    dictionary: Dictionary | None = None,
-    threads: int | None = None,
-    progress: Listener = ignore,
-    dtype: Any = None,
-    out: np.ndarray | None = None,
+def run_on_threads(
+    request: Request, threads: int | None = None, progress: Listener = ignore, dtype: Any = None
 ) -> Outcome:
-    """Denoise into `out`, or into a new array of `dtype`. Without a dictionary, each slice learns its own."""
-    out = np.empty(stack.image.shape, dtype or stack.image.dtype) if out is None else out
-    target, tiles = stack.arrange(out), tiles_of(stack.bounds)
-    jobs = [(index, number) for index in stack.slices() for number in range(len(stack.layers))]
-    at_once = max(_PIXELS_AT_ONCE // (tiles[0].restored.height * tiles[0].restored.width), 1)
-    advance = part(meter(lambda done: progress(Progress("restore", done))), 1 / (len(jobs) * len(tiles)))
-    if dictionary:
-        settings = replace(settings, patch_size=dictionary.patch_size)
+    """Denoise into a new array, of the image's dtype unless another is given."""
+    image, (noise_tasks, chains) = request.image, list_tasks(request)
+    dictionary = request.dictionary
+    out = image.like(np.empty(image.array.shape, dtype or image.array.dtype))
+    first = chains[0][0]
+    regions = list(first.restores)
+    at_once = max(_PIXELS_AT_ONCE // (regions[0].height * regions[0].width), 1)
+    n_tiles = len(chains) * len(image.layers) * len(regions)
+    advance = part(meter(lambda done: progress(Progress("restore", done))), 1 / n_tiles)
 
-    def denoise_layer(job: tuple[Index, int]) -> list[Learned]:
-        index, number = job
-        layer = stack.layers[number]
-        atoms = dictionary.atoms_for(layer) if dictionary else None
-        listener = progress if job == jobs[0] else ignore
-        plan = prepare(sample_windows(stack, layer, [index]), noise.layers[number], settings, atoms, workers, listener)
+    def run(chain: Chain) -> Dictionary | None:
+        fitted = chain.fit.run(noise.layers[chain.layer.number], workers, progress if chain is first else ignore)
 
-        def denoise_tile(tile: Tile) -> None:
-            window = stack.window(index, layer, tile.outer)
-            restore_tile(plan, window, tile, target[*index, *tile.core.slices, layer], workers, advance)
+        def restore(region: Region) -> None:
+            pixels = chain.restores[region].run(fitted, workers, advance, out.array.dtype)
+            out.store(chain.slice, chain.layer, region, pixels)
 
-        workers.map(denoise_tile, tiles, at_once)
-        return list(plan.learned) if index == jobs[0][0] else []
+        workers.map(restore, regions, at_once)
+        return fitted.method.dictionary if chain.slice == first.slice else None
 
     with Workers(threads) as workers:
-        if sigma is None:
+        if request.sigma is None:
             progress(Progress("measure", 0.0))
-        noise = find_noise(stack, sigma, workers)
+        noise = NoiseModel(tuple(workers.map(lambda task: task.run(request.sigma, workers), noise_tasks)))
         if noise.sigma == 0:
-            np.copyto(out, stack.image, casting="unsafe")
+            np.copyto(out.array, image.array, casting="unsafe")
         else:
-            learned = workers.map(denoise_layer, jobs, max(at_once // len(tiles), 1))
-            dictionary = dictionary or dictionary_of([plane for layer in learned for plane in layer])
-            if stack.has_alpha:
-                target[..., 3] = stack.pixels[..., 3]
+            learned = workers.map(run, [chain for row in chains for chain in row], max(at_once // len(regions), 1))
+            dictionary = dictionary or Dictionary.joined(list(filter(None, learned)))
+            out.alpha[:] = image.alpha
     progress(Progress("restore", 1.0))
-    return Outcome(out, noise, dictionary)
+    return Outcome(out.array, noise, dictionary)

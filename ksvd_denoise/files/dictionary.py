@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 from ..checks import OptionError
 from ..presets import Settings
 from ..restore.dictionary import Dictionary
+from .atomic import atomic_file
 from .errors import FileError, one_line
 
 FORMAT_VERSION = 1
@@ -46,6 +47,17 @@ def encode_dictionary(dictionary: Dictionary) -> bytes:
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **arrays)
     return buffer.getvalue()
+
+
+def save_dictionary(path: str | PathLike[str], dictionary: Dictionary) -> None:
+    """Write the file that `load_dictionary` and `--dictionary` read. It appears whole, or OSError is raised."""
+    if not isinstance(dictionary, Dictionary):
+        raise OptionError("dictionary", f"must come from fit or load_dictionary, but is a {type(dictionary).__name__}")
+    try:
+        with atomic_file(Path(path)) as file:
+            file.write(encode_dictionary(dictionary))
+    except FileError as error:
+        raise OSError(f"{path}: {error}") from error
 
 
 def load_dictionary(path: str | PathLike[str]) -> Dictionary:

@@ -1,12 +1,10 @@
-"""The formats: how each is recognised and what it can hold. Needs no third-party library."""
+"""The formats: how each is named and recognised. Needs no third-party library."""
 
 import math
 import re
 from dataclasses import dataclass, field
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Literal
 
 from .atomic import PARTIAL_PREFIX
@@ -36,11 +34,6 @@ class Format:
     module: str = field(repr=False)
     signature: bytes = field(repr=False)
     """A regular expression for a file's first bytes."""
-    holds: str = field(repr=False)
-    """Which of these it stores: alpha, cmyk, bands, stack, animation, parts, icc, exif, xmp, dpi, text..."""
-    dtypes: tuple[str, ...] | None = field(default=("uint8",), repr=False)
-    """The sample types that it stores, the deepest last; None for all."""
-    max_side: int = field(default=2**31 - 1, repr=False)
     lossy: bool = False
     """Whether `quality` means anything to it."""
     extra: str | None = None
@@ -49,9 +42,6 @@ class Format:
     def extension(self) -> str:
         return self.extensions[0]
 
-    def can_hold(self, feature: str) -> bool:
-        return feature in self.holds.split()
-
     def check_installed(self) -> None:
         if self.extra and not find_spec(_EXTRA_MODULES[self.extra]):
             raise FileError(
@@ -59,69 +49,43 @@ class Format:
                 f'(or, in the project\'s folder, pip install ".[{self.extra}]")'
             )
 
-    def codec(self) -> ModuleType:
-        self.check_installed()
-        return import_module(f".codecs.{self.module}", __package__)
+
+@dataclass(frozen=True)
+class Capacity:
+    """What a format can store. Its codec states this."""
+
+    features: str
+    """Of: alpha, cmyk, bands, stack, animation, parts, icc, exif, xmp, dpi, text..."""
+    dtypes: tuple[str, ...] | None = ("uint8",)
+    """None for all."""
+    max_side: int = 2**31 - 1
+    whites: tuple[int, ...] = ()
+    """If 16-bit samples can have only these maxima. Others are scaled to the first."""
+    float_white: Literal["always", "photos", "never"] = "never"
+    """When viewers take a float of 1 for white."""
+    drops_opaque_alpha: bool = False
+    only: Literal["grey", "bilevel"] | None = None
+
+    def holds(self, feature: str) -> bool:
+        return feature in self.features.split()
 
 
-_DEEP = ("uint8", "uint16")
-_TAGS = "icc exif xmp"
-_ARRAYS = "alpha bands stack"
-
-PNG = Format(
-    "PNG", (".png", ".apng"), "png", rb"\x89PNG\r\n\x1a\n", f"alpha animation colour_codes {_TAGS} dpi text iptc", _DEEP
-)
-JPEG = Format(
-    "JPEG",
-    (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
-    "jpeg",
-    rb"\xff\xd8\xff",
-    f"cmyk {_TAGS} dpi text iptc",
-    max_side=65500,
-    lossy=True,
-)
-TIFF = Format(
-    "TIFF",
-    (".tif", ".tiff", ".btf", ".tf8"),
-    "tiff",
-    rb"II[*+]\0|MM\0[*+]",
-    f"{_ARRAYS} cmyk parts extras premultiplied nodata {_TAGS} dpi text iptc",
-    None,
-)
-WEBP = Format("WebP", (".webp",), "webp", rb"RIFF.{4}WEBP", f"alpha animation {_TAGS}", max_side=16383, lossy=True)
-AVIF = Format(
-    "AVIF",
-    (".avif",),
-    "avif",
-    rb".{4}ftyp(.{4}){0,8}avi[fs]",
-    f"alpha colour_codes {_TAGS}",
-    _DEEP,
-    max_side=32768,
-    lossy=True,
-)
-HEIC = Format(
-    "HEIC",
-    (".heic", ".heif", ".hif"),
-    "heic",
-    rb".{4}ftyp(he[iv][cxms]|m[is]f1)",
-    f"alpha parts colour_codes {_TAGS}",
-    _DEEP,
-    max_side=16384,
-    lossy=True,
-    extra="heic",
-)
-BMP = Format("BMP", (".bmp",), "bmp", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", "alpha icc dpi")
-GIF = Format("GIF", (".gif",), "gif", rb"GIF8[79]a", "alpha animation text", max_side=65535)
-PNM = Format("PNM", (".pnm",), "pnm", rb"P[1-6]\s*[\s#]", "frames maxval text", _DEEP)
-PGM = Format("PGM", (".pgm",), "pnm", PNM.signature, PNM.holds, _DEEP)
-PPM = Format("PPM", (".ppm",), "pnm", PNM.signature, PNM.holds, _DEEP)
-PBM = Format("PBM", (".pbm",), "pnm", PNM.signature, PNM.holds)
-PAM = Format("PAM", (".pam",), "pnm", rb"P7\r?\n", f"{PNM.holds} alpha cmyk bands", _DEEP)
-PFM = Format("PFM", (".pfm",), "pnm", rb"P[Ff]\s+\d", "", ("float32",))
-NPY = Format("NPY", (".npy",), "npy", rb"\x93NUMPY", f"{_ARRAYS} maxval", None)
-FITS = Format(
-    "FITS", (".fits", ".fit", ".fts"), "fits", rb"SIMPLE  =", "bands stack parts nodata maxval", None, extra="fits"
-)
+PNG = Format("PNG", (".png", ".apng"), "png", rb"\x89PNG\r\n\x1a\n")
+JPEG = Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), "jpeg", rb"\xff\xd8\xff", lossy=True)
+TIFF = Format("TIFF", (".tif", ".tiff", ".btf", ".tf8"), "tiff", rb"II[*+]\0|MM\0[*+]")
+WEBP = Format("WebP", (".webp",), "webp", rb"RIFF.{4}WEBP", lossy=True)
+AVIF = Format("AVIF", (".avif",), "avif", rb".{4}ftyp(.{4}){0,8}avi[fs]", lossy=True)
+HEIC = Format("HEIC", (".heic", ".heif", ".hif"), "heic", rb".{4}ftyp(he[iv][cxms]|m[is]f1)", lossy=True, extra="heic")
+BMP = Format("BMP", (".bmp",), "bmp", rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0")
+GIF = Format("GIF", (".gif",), "gif", rb"GIF8[79]a")
+PNM = Format("PNM", (".pnm",), "pnm", rb"P[1-6]\s*[\s#]")
+PGM = Format("PGM", (".pgm",), "pnm", PNM.signature)
+PPM = Format("PPM", (".ppm",), "pnm", PNM.signature)
+PBM = Format("PBM", (".pbm",), "pnm", PNM.signature)
+PAM = Format("PAM", (".pam",), "pnm", rb"P7\r?\n")
+PFM = Format("PFM", (".pfm",), "pnm", rb"P[Ff]\s+\d")
+NPY = Format("NPY", (".npy",), "npy", rb"\x93NUMPY")
+FITS = Format("FITS", (".fits", ".fit", ".fts"), "fits", rb"SIMPLE  =", extra="fits")
 
 FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, HEIC, BMP, GIF, PNM, PGM, PPM, PBM, PAM, PFM, NPY, FITS)
 _BY_EXTENSION = {extension: format for format in FORMATS for extension in format.extensions}

@@ -8,28 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from .convert.depth import Change, convert, plan_depth
+from ..image.axes import arrange, arranged_order, guess_axes
+from ..image.image import Image
+from ..image.orientation import TURNS, upright
 from .errors import explained
-from .formats import NPY, Depth, Format
+from .formats import NPY, Format
 from .metadata.records import Animation, Metadata
 
 Colour = Literal["grey", "rgb", "cmyk", "bands"]
-
-# For each EXIF orientation: whether to flip the stored rows, then the columns, then to swap the two.
-TURNS = {
-    1: (False, False, False),
-    2: (False, True, False),
-    3: (True, True, False),
-    4: (True, False, False),
-    5: (False, False, True),
-    6: (True, False, True),
-    7: (True, True, True),
-    8: (False, True, True),
-}
-
-
-def has_channel_axis(shape: tuple[int, ...]) -> bool:
-    return len(shape) > 2 and shape[-1] in (1, 3, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +34,10 @@ class Picture:
     premultiplied: bool = False
     colour_is_guess: bool = False
     """Whether the channels were taken for colour and alpha only because there are three or four."""
+    stored_axes: str = ""
+    """Where `axes` are not the plain ones of `pixels`: the file labels them, or stores them in another order."""
+    filed_axes: str = ""
+    """The axes that it was read with, if the user has named others."""
     maxval: int | None = None
     """White, where that is not the dtype's maximum: 1023 for 10 bits in 16."""
     bits: int | None = None
@@ -67,9 +57,14 @@ class Picture:
     """What has been left behind so far. `write` returns these with its own."""
 
     @classmethod
-    def from_array(cls, array: np.ndarray, format: Format) -> "Picture":
-        """A last axis of 1, 3 or 4 is grey, colour, or colour and alpha; other leading axes are slices."""
-        return cls.from_channels(array if has_channel_axis(array.shape) else array[..., None], format)
+    def from_array(cls, array: np.ndarray, format: Format, axes: str | None = None) -> "Picture":
+        """By default, with the axes that the shape suggests."""
+        axes = axes or guess_axes(array.shape)
+        pixels = arrange(array, axes)
+        is_plain = "S" in axes or pixels.shape[-1] == 1
+        return replace(
+            cls.from_channels(pixels, format) if is_plain else cls(pixels, format, "bands"), stored_axes=axes
+        )
 
     @classmethod
     def from_channels(cls, pixels: np.ndarray, format: Format) -> "Picture":
@@ -107,33 +102,31 @@ class Picture:
         return self.pixels[..., 0] if self.n_channels == 1 else self.pixels[..., : self.n_channels]
 
     @property
-    def channel_axis(self) -> int | None:
-        return None if self.n_channels == 1 else -1
-
-    @property
-    def separate_channels(self) -> bool:
-        return self.colour in ("cmyk", "bands")
-
-    @property
-    def opacity(self) -> np.ndarray | None:
-        """(..., height, width, 1)"""
-        return self.pixels[..., self.n_channels, None] if self.alpha else None
+    def axes(self) -> str:
+        """In the order in which the file stores them."""
+        slices = ("T" if self.animation else "I") * (self.pixels.ndim - 3)
+        channels = "" if self.pixels.shape[-1] == 1 else "C" if self.colour in ("cmyk", "bands") else "S"
+        return self.stored_axes or f"{slices}YX{channels}"
 
     @cached_property
-    def valid(self) -> np.ndarray | None:
-        """False under alpha 0 and at the nodata value; broadcasts to `samples`. None if all hold data."""
-        valid = None if self.opacity is None else self.opacity != 0
+    def image(self) -> Image:
+        """`samples` with their meaning. They hold no data under alpha 0 and at the nodata value."""
+        slices = "".join(self.axes[place] for place in arranged_order(self.axes))[: self.pixels.ndim - 3]
+        channels = "" if self.n_channels == 1 else "S" if self.colour == "rgb" and "S" in self.axes else "C"
+        valid = self.pixels[..., self.n_channels, None] != 0 if self.alpha else np.ones(1, bool)
         if self.nodata is not None:
-            has_data = self.pixels[..., : self.n_channels] != self.nodata
-            valid = has_data if valid is None else has_data & valid
-        if valid is None or valid.all():
-            return None
-        return valid[..., 0] if self.n_channels == 1 else valid
+            valid = valid & (self.pixels[..., : self.n_channels] != self.nodata)
+        return Image(
+            self.samples,
+            f"{slices.replace('C', 'I') if channels == 'C' else slices}YX{channels}",
+            None if valid.all() else valid if channels else valid[..., 0],
+            None if self.maxval is None else (0, self.maxval),
+            self.mosaic,
+        )
 
     @property
-    def limits(self) -> tuple[int, int] | None:
-        """Where integer samples clip, if not at the ends of their dtype."""
-        return None if self.maxval is None else (0, self.maxval)
+    def white(self) -> float:
+        return self.full_scale or 1
 
     @property
     def full_scale(self) -> int | None:
@@ -148,34 +141,6 @@ class Picture:
         for_viewing = self.colour in ("rgb", "cmyk") or self.format.lossy or bool(self.metadata.icc)
         return for_viewing and self.format != NPY and not self.metadata.native.marks_measurements()
 
-    def with_samples(self, samples: np.ndarray, depth: Depth | None = None, format: Format | None = None) -> "Picture":
-        """This picture with new samples, of the shape and in the units of `samples`.
-
-        They are rounded and clipped if need be, and not copied if they can be stored as they are. With a
-        `depth`, pass unrounded floats, so that the added bits hold something, and the `format` to be written.
-        """
-        change = plan_depth(self, depth, format)
-        pixels = convert(self, samples[..., None] if self.n_channels == 1 else samples, change)
-        if depth is None:
-            return replace(self, pixels=pixels)
-        if self.pixels.dtype == change.dtype and self.full_scale and not self.maxval:
-            return replace(self, pixels=pixels, bits=None)
-        return self.changed(pixels, change)
-
-    def changed(self, pixels: np.ndarray, change: Change) -> "Picture":
-        """This picture with pixels that have gone through a change of depth."""
-        native = self.metadata.native.at_new_depth(same_units=change.gain == 1 and change.zero == 0)
-        return replace(
-            self,
-            pixels=pixels,
-            maxval=change.maxval,
-            bits=None,
-            palette=None,
-            nodata=change.nodata,
-            metadata=replace(self.metadata, native=native),
-            losses=self.losses + change.losses,
-        )
-
     def without_guessed_alpha(self) -> "Picture":
         """With every channel to be denoised, unless the file really says that one is alpha."""
         bands = replace(self, colour="bands", n_extra=0, alpha=False) if self.colour_is_guess and self.alpha else self
@@ -189,11 +154,9 @@ class Picture:
 
     def upright(self) -> "Picture":
         """A view with the pixels turned as a viewer shows them."""
-        flip_rows, flip_columns, swap = TURNS[self.metadata.orientation]
-        pixels = self.pixels[..., :: -1 if flip_rows else 1, :: -1 if flip_columns else 1, :]
-        dpi = self.metadata.dpi
-        if swap:
-            pixels, dpi = pixels.swapaxes(-3, -2), dpi and (dpi[1], dpi[0])
+        pixels, dpi = upright(self.pixels, self.metadata.orientation), self.metadata.dpi
+        if TURNS[self.metadata.orientation][2]:
+            dpi = dpi and (dpi[1], dpi[0])
         return replace(self, pixels=pixels, metadata=replace(self.metadata, orientation=1, dpi=dpi))
 
     def losing(self, *losses: str) -> "Picture":

@@ -4,6 +4,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
+from .codecs import codec_of
 from .errors import FileError, explained
 from .formats import HEAD_SIZE, MAX_PIXELS, RAW_EXTENSIONS, RAW_REFUSAL, Format, identify, is_camera_raw
 from .picture import Picture
@@ -43,6 +44,6 @@ def recognise(head: bytes) -> Format:
 def _decode(file: BinaryIO, max_pixels: int) -> Picture:
     format = recognise(file.read(HEAD_SIZE))
     file.seek(0)
-    codec = format.codec()
+    codec = codec_of(format)
     with explained(f"damaged or unsupported {format.name} file"):
         return codec.read(file, max_pixels)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .atomic import atomic_file, is_stream
-from .convert.adapting import fit
+from .codecs import codec_of
+from .convert.adapting import adapt
 from .errors import explained
 from .formats import Format
 from .picture import Picture
@@ -37,7 +38,7 @@ def _encode_in_memory(picture: Picture, stream: BinaryIO, format: Format, qualit
 
 
 def _encode(picture: Picture, file: BinaryIO, format: Format, quality: int | None) -> list[str]:
-    fitted = fit(picture, format)
-    losses = [loss for part in fitted.parts for loss in part.losses]
-    losses += format.codec().write(fitted, file, quality)
+    adapted = adapt(picture, format)
+    losses = [loss for part in adapted.parts for loss in part.losses]
+    losses += codec_of(format).write(adapted, file, quality)
     return list(dict.fromkeys(losses))

@@ -1,90 +1,140 @@
-"""See any array as slices of layers, without copying it."""
+"""An array with its meaning."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import OptionError, check_count
-from .cutout import Limits, Window
+from ..checks import OptionError
+from .axes import arrange, channel_place, guess_axes
+from .cutout import Cutout, Limits
 from .region import Region
 
-ChannelAxis = int | Literal["auto"] | None
-Index = tuple[int, ...]
+Index = tuple[int, ...]  # of a slice, along the axes that count slices
 
 
-class Stack:
-    """An image as slices (its leading axes) of layers (a grey channel, or the three of a colour picture).
+class Layer(NamedTuple):
+    """Channels that are denoised together: a grey one, or red, green and blue."""
 
-    The last two axes other than the channel axis are rows and columns. Three channels are RGB, and four are RGB
-    with an alpha that is left alone, unless `separate_channels`; any other number are separate bands. `valid` is
-    False where there is no data, and `limits` are where integer samples clip if not at their dtype's ends.
-    """
+    number: int
+    channels: slice
+    site: tuple[int, ...] = (0, 0)  # its row and column in the pattern of a mosaic
 
-    def __init__(
-        self,
-        image: Any,
-        channel_axis: ChannelAxis = "auto",
-        *,
-        separate_channels: bool = False,
-        valid: Any = None,
-        limits: Limits | None = None,
-    ) -> None:
-        if image.dtype.kind not in "iuf":
-            raise TypeError(f"an image must hold integers or floats, not {image.dtype}")
-        self.image = image
-        self.channel_axis = _channel_axis(image.shape, channel_axis)
-        self.pixels = self.arrange(image)
-        self.valid = None if valid is None else self._arrange_mask(valid)
-        *self._leading, height, width, n_channels = self.pixels.shape
-        self.bounds = Region(0, 0, height, width)
-        colour = n_channels in (3, 4) and not separate_channels
-        self.has_alpha = colour and n_channels == 4
-        self.layers = [slice(0, 3)] if colour else [slice(band, band + 1) for band in range(n_channels)]
-        if limits is None and image.dtype.kind != "f":
-            limits = (np.iinfo(image.dtype).min, np.iinfo(image.dtype).max)
-        self.limits = limits
+    @property
+    def planes(self) -> range:
+        """Its places among the planes of a dictionary."""
+        return range(self.number, self.number + self.channels.stop - self.channels.start)
 
-    def arrange(self, array: Any) -> Any:
-        """A view of an array of the image's shape, as (..., rows, columns, channels)."""
-        return array[..., None] if self.channel_axis is None else np.moveaxis(array, self.channel_axis, -1)
 
-    def _arrange_mask(self, valid: Any) -> Any:
-        with suppress(ValueError):
-            return self.arrange(np.broadcast_to(valid, self.image.shape))
-        with suppress(ValueError):  # one value for all channels
-            return np.broadcast_to(valid[..., None], self.pixels.shape)
-        raise OptionError("valid", f"has shape {valid.shape}, which does not broadcast to {self.image.shape}")
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Nothing is copied: what it gives are views of the array, which may be a dask array."""
 
-    def disarrange(self, array: Any) -> Any:
-        return array[..., 0] if self.channel_axis is None else np.moveaxis(array, -1, self.channel_axis)
+    array: Any
+    axes: str
+    valid: Any = None  # False where there is no data; broadcasts to the array, with or without its channel axis
+    limits: Limits | None = None  # where integers clip, if not at the ends of their dtype
+    mosaic: int = 1  # the side of a camera's pattern of colour filters, each site of which is a layer
 
-    def slices(self) -> Iterator[Index]:
-        return np.ndindex(*self._leading)
+    @classmethod
+    def of(cls, array: Any, **meaning: Any) -> "Image":
+        """With the axes that its shape suggests."""
+        return cls(array, guess_axes(array.shape), **meaning)
 
-    def spread_slices(self, count: int) -> list[Index]:
-        """At most `count` slices, evenly spaced."""
-        total = int(np.prod(self._leading))
-        picks = ((np.arange(min(count, total)) + 0.5) * total / min(count, total)).astype(int)
-        return [tuple(map(int, np.unravel_index(pick, self._leading))) for pick in picks]
+    def like(self, array: Any) -> "Image":
+        """Another array of the same shape and meaning."""
+        return replace(self, array=array)
 
-    def window(self, index: Index, layer: slice, region: Region) -> Window:
-        at = (*index, *region.slices)
-        valid = None if self.valid is None else self.valid[(*at, layer)].all(axis=-1)
+    def without(self, masked: Any) -> "Image":
+        """With no data where `masked`, of the array's shape, is set."""
+        return replace(self, valid=~masked if self.valid is None else ~masked & self._whole_valid())
+
+    @cached_property
+    def pixels(self) -> Any:
+        """The array as (..., rows, columns, channels)."""
+        return arrange(self.array, self.axes)
+
+    @property
+    def has_alpha(self) -> bool:
+        return "S" in self.axes and self.pixels.shape[-1] in (2, 4)
+
+    @property
+    def is_colour(self) -> bool:
+        return "S" in self.axes and self.pixels.shape[-1] > 2
+
+    @property
+    def samples(self) -> Any:
+        """`pixels` without alpha."""
+        return self.pixels[..., :-1] if self.has_alpha else self.pixels
+
+    @property
+    def alpha(self) -> Any:
+        """The rest of `pixels`: one channel, or none."""
+        return self.pixels[..., self.samples.shape[-1] :]
+
+    @cached_property
+    def mask(self) -> Any:
+        """Shaped like `samples`: False where `valid` or alpha say so, in any channel of a colour. Or else None."""
+        mask = None if self.valid is None else arrange(self._whole_valid(), self.axes)[..., : self.samples.shape[-1]]
+        if mask is not None and self.is_colour:
+            mask = mask.all(axis=-1, keepdims=True)
         if self.has_alpha:
-            visible = self.pixels[(*at, 3)] != 0
-            valid = visible if valid is None else valid & visible
-        return Window(self.pixels[(*at, layer)], valid, self.limits)
+            mask = (self.alpha != 0) & (True if mask is None else mask)
+        return None if mask is None else np.broadcast_to(mask, self.samples.shape)
 
+    def _whole_valid(self) -> Any:
+        shape, place = self.array.shape, channel_place(self.axes)
+        with suppress(ValueError):
+            return np.broadcast_to(self.valid, shape)
+        if place is not None:
+            with suppress(ValueError):  # one value for all channels
+                valid = np.broadcast_to(self.valid, shape[:place] + shape[place + 1 :])
+                return np.broadcast_to(valid[*[slice(None)] * place, None], shape)
+        raise OptionError("valid", f"has shape {self.valid.shape}, which does not broadcast to {self.array.shape}")
 
-def _channel_axis(shape: tuple[int, ...], given: ChannelAxis) -> int | None:
-    if len(shape) < 2:
-        raise ValueError(f"an image needs rows and columns, but its shape is {shape}")
-    if given == "auto":
-        return -1 if len(shape) > 2 and shape[-1] in (1, 3, 4) else None
-    if given is not None:
-        if len(shape) == 2:
-            raise OptionError("channel_axis", f"must be None for an image of shape {shape}")
-        check_count("channel_axis", given, -len(shape), len(shape) - 1)
-    return given
+    def holds_data(self, index: Any, *others: np.ndarray) -> np.ndarray:
+        """For `samples[index]`: where the mask is set, and they and the same places of `others` are finite."""
+        usable = np.isfinite(self.samples[index])
+        for other in others:
+            usable &= np.isfinite(other[index])
+        return usable if self.mask is None else usable & self.mask[index]
+
+    @property
+    def value_range(self) -> Limits | None:
+        """The least and the greatest value that a sample can take. Floats have none."""
+        if self.limits is None and self.array.dtype.kind != "f":
+            return np.iinfo(self.array.dtype).min, np.iinfo(self.array.dtype).max
+        return self.limits
+
+    @property
+    def slices(self) -> list[Index]:
+        return list(np.ndindex(*self.pixels.shape[:-3]))
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        if self.is_colour:
+            return [Layer(0, slice(0, 3))]
+        places = product(range(self.samples.shape[-1]), np.ndindex(self.mosaic, self.mosaic))
+        return [Layer(number, slice(at, at + 1), site) for number, (at, site) in enumerate(places)]
+
+    def cutout(self, index: Index, layer: Layer) -> Cutout:
+        """A layer of a slice, with a depth of 1."""
+
+        def whole(array: Any) -> Any:  # where an edge cuts the mosaic's pattern short, the last line is repeated
+            view = self._layer_of(array, index, layer)
+            short = [(0, -(-array.shape[axis] // self.mosaic) - view.shape[axis]) for axis in (-3, -2)]
+            return np.pad(view, [(0, 0), *short, (0, 0)], "edge") if np.any(short) else view
+
+        return Cutout(whole(self.pixels), None if self.mask is None else whole(self.mask)[..., 0], self.value_range)
+
+    def store(self, index: Index, layer: Layer, region: Region, pixels: np.ndarray) -> None:
+        """Write a region of what `cutout` gives into the array."""
+        target = self._layer_of(self.pixels, index, layer)[region.spans]
+        target[:] = pixels[:, : target.shape[1], : target.shape[2]]
+
+    def _layer_of(self, array: Any, index: Index, layer: Layer) -> Any:
+        top, left = (min(at, extent - 1) for at, extent in zip(layer.site, array.shape[-3:-1], strict=True))
+        return array[*index, top :: self.mosaic, left :: self.mosaic, layer.channels][None]

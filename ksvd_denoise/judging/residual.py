@@ -1,44 +1,44 @@
 """What the denoiser removed. It should look like noise: a shape in it is detail that was lost."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from .layout import PLAIN, Layout, bands, exact_float, holds_data
+from ..image.image import Image
+from ..image.runs import row_runs
 
 MID_GREY = 128
 LEVELS_PER_RMS = 32  # so that four deviations fit on either side of mid grey
 
 
-def exact_residual(before: np.ndarray, after: np.ndarray, layout: Layout = PLAIN) -> np.ndarray:
+def exact_residual(before: Image, after: np.ndarray) -> np.ndarray:
     """`before - after` as floats in the picture's units: 0 where there is no data, and 1 in alpha."""
-    residual = np.ones(before.shape, exact_float(before, after))
-    noisy, denoised, mask = layout.samples(before), layout.samples(after), layout.mask(before)
-    for band in bands(noisy.shape):
-        layout.samples(residual)[band] = _difference(noisy[band], denoised[band], mask[band])[0]
-    return residual
+    residual = before.like(np.ones(after.shape, np.result_type(np.float32, before.array, after)))
+    for run, removed, _ in _differences(before, after):
+        residual.samples[run] = removed
+    return residual.array
 
 
-def visible_residual(before: np.ndarray, after: np.ndarray, layout: Layout = PLAIN) -> tuple[np.ndarray, float]:
+def visible_residual(before: Image, after: np.ndarray) -> tuple[np.ndarray, float]:
     """The uint8 picture `128 + gain * (before - after)`, with opaque alpha, and the gain chosen for it."""
-    noisy, denoised, mask = layout.samples(before), layout.samples(after), layout.mask(before)
     energy, count = 0.0, 0
-    for band in bands(noisy.shape):
-        removed, n_usable = _difference(noisy[band], denoised[band], mask[band])
+    for _, removed, usable in _differences(before, after):
         energy += float(np.square(removed, dtype=np.float64).sum())
-        count += n_usable
+        count += int(np.count_nonzero(usable))
     gain = LEVELS_PER_RMS / math.sqrt(energy / count) if energy else 1.0
 
-    picture = np.full(before.shape, 255, np.uint8)
-    for band in bands(noisy.shape):
-        removed, _ = _difference(noisy[band], denoised[band], mask[band])
-        layout.samples(picture)[band] = np.rint(MID_GREY + gain * removed).clip(0, 255)
-    return picture, gain
+    picture = before.like(np.full(after.shape, 255, np.uint8))
+    for run, removed, _ in _differences(before, after):
+        picture.samples[run] = np.rint(MID_GREY + gain * removed).clip(0, 255)
+    return picture.array, gain
 
 
-def _difference(before: np.ndarray, after: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, int]:
-    """The difference, 0 where there is no data, and how many samples hold data."""
-    usable = holds_data(mask, before, after)
-    removed = np.zeros(before.shape, exact_float(before, after))
-    np.subtract(before, after, out=removed, where=usable, dtype=removed.dtype)
-    return removed, int(np.count_nonzero(usable))
+def _differences(before: Image, after: np.ndarray) -> Iterator[tuple[tuple, np.ndarray, np.ndarray]]:
+    """For each run of rows: its index, the difference (0 where there is no data), and where there is data."""
+    denoised = before.like(after).samples
+    for run in row_runs(denoised.shape):
+        usable = before.holds_data(run, denoised)
+        removed = np.zeros(usable.shape, np.result_type(np.float32, before.array, after))
+        np.subtract(before.samples[run], denoised[run], out=removed, where=usable, dtype=removed.dtype)
+        yield run, removed, usable

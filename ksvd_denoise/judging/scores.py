@@ -1,4 +1,4 @@
-"""PSNR and SSIM against a clean picture, tile by tile so that memory does not follow the picture."""
+"""PSNR and SSIM against a clean picture, part by part so that memory does not follow the picture."""
 
 import math
 from collections.abc import Iterator
@@ -9,16 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compute.cores import usable_cores
-from .layout import PLAIN, Layout, holds_data
+from ..image.cutout import Limits
+from ..image.image import Image
 from .peak import peak_of, units_factor
 
-WINDOW = 7  # scikit-image's default for SSIM
-TILE = 248
+SSIM_SIDE = 7  # scikit-image's default
+PART_SIDE = 248
 
 
 class Score(NamedTuple):
     psnr: float | None  # in dB; infinite for identical pictures; None if no pixel holds data
-    ssim: float | None  # None if no window is free of no-data pixels
+    ssim: float | None  # None if none of SSIM's squares is free of no-data pixels
 
 
 class Comparison(NamedTuple):
@@ -56,80 +57,65 @@ def check_reference(clean: np.ndarray, image: np.ndarray) -> None:
         raise ValueError(f"the reference has the shape {theirs}, and the picture {ours}")
 
 
-def compare(
-    clean: np.ndarray,
-    before: np.ndarray,
-    after: np.ndarray,
-    layout: Layout = PLAIN,
-    *,
-    threads: int | None = None,
-) -> Comparison:
+def compare(clean: Image, before: np.ndarray, after: np.ndarray, *, threads: int | None = None) -> Comparison:
     """Score a denoiser's input as it is, and its result clipped to what the reference could hold.
 
     The reference may have another depth than the pictures: 8 bits beside 16, or beside floats from 0 to 1.
     """
-    scorer = _Scorer(clean, layout, threads)
-    return Comparison(scorer.score(before, clip=False), scorer.score(after, clip=True), scorer.peak)
+    peak = peak_of(clean)
+    return Comparison(_score(clean, before, peak, None, threads), score(clean, after, peak, threads), peak)
 
 
-def score(clean: np.ndarray, image: np.ndarray, layout: Layout = PLAIN, *, threads: int | None = None) -> Score:
+def score(clean: Image, image: np.ndarray, peak: float | None = None, threads: int | None = None) -> Score:
     """The `after` of `compare` alone."""
-    return _Scorer(clean, layout, threads).score(image, clip=True)
+    return _score(clean, image, peak or peak_of(clean), clean.value_range, threads)
 
 
-class _Scorer:
-    def __init__(self, clean: np.ndarray, layout: Layout, threads: int | None) -> None:
-        self.clean, self.layout, self.threads = clean, layout, threads or usable_cores()
-        self.peak = peak_of(clean, layout)
+def _score(clean: Image, image: np.ndarray, peak: float, limits: Limits | None, threads: int | None) -> Score:
+    check_reference(clean.array, image)
+    truth, tried, factor = clean.samples, clean.like(image).samples, units_factor(clean, image)
+    shortest = min(SSIM_SIDE, *truth.shape[-3:-1])
+    side = shortest - 1 + shortest % 2  # the largest odd one that fits
 
-    def score(self, image: np.ndarray, *, clip: bool) -> Score:
-        check_reference(self.clean, image)
-        truth, tried = self.layout.samples(self.clean), self.layout.samples(image)
-        mask = self.layout.mask(image)
-        factor = units_factor(self.clean, image, self.layout)
-        low, high = self.layout.bounds(self.clean) if clip else (-np.inf, np.inf)
-        shortest = min(WINDOW, *truth.shape[-3:-1])
-        window = shortest - 1 + shortest % 2  # the largest odd side that fits
+    def sums(part: _Part) -> tuple[float, ...]:
+        usable = clean.holds_data(part.where, tried)
+        x, y = (np.where(usable, array[part.where], 0).astype(np.float64) for array in (truth, tried))
+        x, y = x / peak, (y * factor).clip(*limits or (-np.inf, np.inf)) / peak
+        own = usable[part.own]
+        return np.square(x - y)[part.own][own].sum(), own.sum(), *_similarity(x, y, usable, side)
 
-        def sums(tile: _Tile) -> tuple[float, ...]:
-            usable = holds_data(mask[tile.where], truth[tile.where], tried[tile.where])
-            x, y = (np.where(usable, array[tile.where], 0).astype(np.float64) for array in (truth, tried))
-            x, y = x / self.peak, (y * factor).clip(low, high) / self.peak
-            own = usable[tile.own]
-            return np.square(x - y)[tile.own][own].sum(), own.sum(), *_similarity(x, y, usable, window)
-
-        with ThreadPoolExecutor(self.threads) as pool:
-            error, n_samples, similarity, n_windows = np.sum([*pool.map(sums, _tiles(truth.shape, window))], 0)
-        psnr = 10 * math.log10(n_samples / error) if error else math.inf
-        return Score(psnr if n_samples else None, float(similarity / n_windows) if n_windows else None)
+    with ThreadPoolExecutor(threads or usable_cores()) as pool:
+        error, n_samples, similarity, n_squares = np.sum([*pool.map(sums, _parts(truth.shape, side))], 0)
+    psnr = 10 * math.log10(n_samples / error) if error else math.inf
+    return Score(psnr if n_samples else None, float(similarity / n_squares) if n_squares else None)
 
 
-class _Tile(NamedTuple):
-    where: tuple[int | slice, ...]  # one channel's tile; neighbours overlap, so that each window is in one
-    own: tuple[slice, slice]  # the part of it that no later tile covers
+class _Part(NamedTuple):
+    where: tuple[int | slice, ...]  # one channel's rectangle; neighbours overlap, so that each square is in one
+    own: tuple[slice, slice]  # what no later part covers
 
 
-def _tiles(shape: tuple[int, ...], window: int) -> Iterator[_Tile]:
+def _parts(shape: tuple[int, ...], side: int) -> Iterator[_Part]:
     *leading, height, width, channels = shape
 
     def spans(length: int) -> list[tuple[slice, slice]]:
-        starts = range(0, length - window + 1, TILE)
-        return [(slice(at, at + TILE + window - 1), slice(None if at == starts[-1] else TILE)) for at in starts]
+        starts = range(0, length - side + 1, PART_SIDE)
+        return [(slice(at, at + PART_SIDE + side - 1), slice(None if at == starts[-1] else PART_SIDE)) for at in starts]
 
     for index, (rows, own_rows), (columns, own_columns), channel in product(
         np.ndindex(*leading), spans(height), spans(width), range(channels)
     ):
-        yield _Tile((*index, rows, columns, channel), (own_rows, own_columns))
+        yield _Part((*index, rows, columns, channel), (own_rows, own_columns))
 
 
-def _similarity(x: np.ndarray, y: np.ndarray, usable: np.ndarray, window: int) -> tuple[float, int]:
-    """The sum of SSIM over the windows that hold only data, and their number. The peak is 1."""
+def _similarity(x: np.ndarray, y: np.ndarray, usable: np.ndarray, side: int) -> tuple[float, int]:
+    """The sum of SSIM over the squares that hold only data, and their number. The peak is 1."""
     from scipy.ndimage import minimum_filter
     from skimage.metrics import structural_similarity
 
     if np.abs(x).max() <= 2:  # float32 is faster, but cannot find a small variance on a large offset
         x, y = x.astype(np.float32), y.astype(np.float32)
-    _, local = structural_similarity(x, y, win_size=window, data_range=1, full=True, use_sample_covariance=window > 1)
-    inner = tuple(slice(window // 2, side - window // 2) for side in x.shape)
-    counted = local[inner] if usable.all() else local[inner][minimum_filter(usable, window)[inner]]
+    _, local = structural_similarity(x, y, win_size=side, data_range=1, full=True, use_sample_covariance=side > 1)
+    inner = tuple(slice(side // 2, extent - side // 2) for extent in x.shape)
+    counted = local[inner] if usable.all() else local[inner][minimum_filter(usable, side)[inner]]
     return counted.sum(dtype=np.float64), counted.size

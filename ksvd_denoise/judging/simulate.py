@@ -2,24 +2,23 @@
 
 import numpy as np
 
-from .layout import BAND_SAMPLES, PLAIN, Layout, bands, exact_float, holds_data
+from ..image.image import Image
+from ..image.runs import RUN_SAMPLES, row_runs
 
 
-def add_noise(clean: np.ndarray, sigma: float, layout: Layout = PLAIN, *, seed: int = 0) -> np.ndarray:
+def add_noise(clean: Image, sigma: float, *, seed: int = 0) -> np.ndarray:
     """`clean + default_rng(seed).normal(0, sigma, shape)`, neither rounded nor clipped, as papers do it.
 
     The result is float32, or float64 where `clean` needs that. Alpha and no-data pixels get no noise.
     """
     generator = np.random.default_rng(seed)
-    noisy = clean.astype(exact_float(clean), order="C")
-    flat = noisy.reshape(-1)
-    for start in range(0, flat.size, BAND_SAMPLES):
-        part = flat[start : start + BAND_SAMPLES]
+    noisy = clean.like(clean.array.astype(np.result_type(np.float32, clean.array), order="C"))
+    flat = noisy.array.reshape(-1)
+    for start in range(0, flat.size, RUN_SAMPLES):
+        part = flat[start : start + RUN_SAMPLES]
         part += generator.normal(0, sigma, part.size)
 
-    if layout.has_alpha(clean):
-        layout.channels_last(noisy)[..., 3] = layout.channels_last(clean)[..., 3]
-    source, target, mask = layout.samples(clean), layout.samples(noisy), layout.mask(clean)
-    for band in bands(source.shape):
-        np.copyto(target[band], source[band], where=~holds_data(mask[band], source[band]))
-    return noisy
+    noisy.alpha[:] = clean.alpha
+    for run in row_runs(clean.samples.shape):
+        np.copyto(noisy.samples[run], clean.samples[run], where=~clean.holds_data(run))
+    return noisy.array

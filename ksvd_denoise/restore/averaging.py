@@ -14,7 +14,7 @@ from ..compute.buffers import padded
 from ..compute.jit import step
 from ..compute.workers import Workers
 
-# The layers of a canvas, an array of shape (3, rows, columns).
+# The sheets of a canvas, an array of shape (3, rows, columns).
 SUMS, WEIGHTS, EXTRAS = range(3)
 _ROWS_TO_FINISH = 128
 
@@ -44,21 +44,21 @@ def finish_in_bands(finish: Callable[[int, int], None], height: int, workers: Wo
 
 
 def make_spread(width: int, side: int) -> np.ndarray:
-    """One row for each layer of a canvas. That of SUMS is working memory."""
+    """One row for each sheet of a canvas. That of SUMS is working memory."""
     return padded(3, width + side + simd.LANES)
 
 
 @step
 def spread_corners(canvas: np.ndarray, row: int, width: int, side: int, spread: np.ndarray) -> None:
     """Fill spread[WEIGHTS] and spread[EXTRAS] with the totals of the patches that cover each pixel of a row."""
-    for layer in (WEIGHTS, EXTRAS):
+    for sheet in (WEIGHTS, EXTRAS):
         for start in range(0, width, simd.LANES):
-            column_sums = simd.load(canvas, (layer, row, start))
+            column_sums = simd.load(canvas, (sheet, row, start))
             for above in range(max(row - side + 1, 0), row):
-                column_sums += simd.load(canvas, (layer, above, start))
+                column_sums += simd.load(canvas, (sheet, above, start))
             simd.store(spread, (SUMS, start + side - 1), column_sums)
         for start in range(0, width, simd.LANES):
             sums = simd.load(spread, (SUMS, start))
             for offset in range(1, side):
                 sums += simd.load(spread, (SUMS, start + offset))
-            simd.store(spread, (layer, start), sums)
+            simd.store(spread, (sheet, start), sums)

@@ -1,6 +1,5 @@
 """Denoise a plane by coding its patches and averaging them back (Elad and Aharon, 2006)."""
 
-from collections.abc import Callable
 from math import isqrt
 from typing import NamedTuple
 
@@ -8,18 +7,26 @@ import numpy as np
 
 from ..compute.jit import kernel, step
 from ..compute.workers import Workers
-from ..image.region import Region
+from ..progress import Advance
 from ..sparse.atoms import Atoms, Workspace, make_workspace
 from ..sparse.coding import Goal
 from ..sparse.pursuit import pursue, synthesise
 from .averaging import EXTRAS, SUMS, WEIGHTS, finish_in_bands, make_spread, paint_in_bands, spread_corners
 from .patches import cut_centred, paste
+from .state import State
 
 _BAND_ROWS = 32  # no fewer than the largest patch has
 _OPERATIONS_A_CALL = 10**9  # keeps Ctrl-C prompt with a large dictionary
 # Above this many times the energy of its noise, float32 cannot resolve a patch's budget. The noise is then a
 # thousandth of its contrast, and the patch is kept as it is.
 BEYOND_PRECISION = 1e6
+
+
+class Coder(NamedTuple):
+    atoms: Atoms
+    goal: Goal
+    spacing: int  # one patch in this many is coded
+    noisy_weight: float  # of a noisy pixel in the average, beside 1 for each patch that could cover it
 
 
 class _Lattice(NamedTuple):
@@ -31,20 +38,10 @@ class _Lattice(NamedTuple):
     phase: int
 
 
-def code_and_average(
-    noisy: np.ndarray,
-    region: Region,
-    sigma: float,
-    atoms: Atoms,
-    goal: Goal,
-    spacing: int,
-    noisy_weight: float,
-    canvas: np.ndarray,
-    out: np.ndarray,
-    workers: Workers,
-    advance: Callable[[float], None],
-) -> None:
-    """Fill `out` from the padded plane `noisy`, whose own pixels join the average at `noisy_weight`."""
+def code_and_average(state: State, plane: int, coder: Coder, workers: Workers, advance: Advance) -> None:
+    """Make a plane's guide from its noisy pixels."""
+    atoms, goal, spacing, noisy_weight = coder
+    noisy, canvas, out, region = state.noisy[plane], state.canvas[plane], state.guide[plane], state.region
     side = isqrt(atoms.length)
     spacing = min(spacing, side)
     stagger = 1 + spacing // 3
@@ -52,7 +49,7 @@ def code_and_average(
     n_rows = region.height - side + 1
     n_bands = -(-n_rows // _BAND_ROWS)
     run = max(_OPERATIONS_A_CALL * spacing // (region.width * atoms.n_atoms * atoms.length), 1)
-    limits = (goal.max_error**2, BEYOND_PRECISION * (sigma * side) ** 2)
+    limits = (goal.max_error**2, BEYOND_PRECISION * (float(state.sigmas[plane]) * side) ** 2)
 
     def paint(band: int) -> None:
         work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32)

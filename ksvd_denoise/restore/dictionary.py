@@ -1,5 +1,6 @@
 """What K-SVD learns from a picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isqrt
 
@@ -23,5 +24,12 @@ class Dictionary:
     def patch_size(self) -> int:
         return isqrt(self.atoms.shape[2])
 
-    def atoms_for(self, channels: slice) -> list[np.ndarray]:
-        return [self.atoms[min(plane, len(self.atoms) - 1)] for plane in range(channels.start, channels.stop)]
+    def for_planes(self, planes: range) -> "Dictionary":
+        chosen = np.minimum(planes, len(self.atoms) - 1)
+        return Dictionary(self.atoms[chosen], self.usage[chosen])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Dictionary"]) -> "Dictionary":
+        """The planes of each in turn."""
+        atoms, usage, errors, counts = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(np.concatenate(atoms), np.concatenate(usage), sum(errors, ()), sum(counts, ()))

@@ -1,11 +1,9 @@
 """Learn atoms from the patches of noisy planes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,26 +12,18 @@ from ..compute.buffers import padded
 from ..compute.jit import kernel
 from ..compute.workers import Workers
 from ..presets import Settings
-from ..progress import Listener, Progress, meter
+from ..progress import Listener, Progress, ignore, meter
 from ..sparse.coding import Goal
-from ..sparse.ksvd import Batch, has_converged, iterate
+from ..sparse.ksvd import Batch, Iteration, Stopping, iterate, learn
 from ..sparse.starts import overcomplete_dct, random_signals, unit_rows
 from ..sparse.update import Rule
 from .coding import BEYOND_PRECISION
+from .dictionary import Dictionary
 from .patches import cut_centred
 
 BUILTIN_ATOMS = "builtin_atoms.npy"
 _MOST_BATCHES = 6  # further iterations go round them again
 _SETTLED = 0.01  # an atom that moves less than this is within noise of its singular vector
-
-
-class Learned(NamedTuple):
-    """The atoms of one plane, and how the fit went in each iteration."""
-
-    atoms: np.ndarray
-    usage: np.ndarray
-    errors: tuple[float, ...]
-    atoms_per_patch: tuple[float, ...]
 
 
 def draw_batches(plane: np.ndarray, sigma: float, share: float, settings: Settings, key: int) -> list[Batch]:
@@ -68,26 +58,39 @@ def pool(drawn: Sequence[list[Batch]]) -> list[Batch]:
     return [Batch(np.concatenate(signals), sum(n_idle), sum(energy)) for signals, n_idle, energy in joined]
 
 
-def learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, progress: Listener) -> Learned:
-    learned = Learned(_starting_atoms(batches[0].signals, settings), np.zeros(settings.atoms, np.int64), (), ())
-    goal = Goal(settings.sparsity, settings.budget * settings.patch_size)
-    costs: list[float] = []
+def learn_planes(
+    batches_of: Callable[[int], list[Batch]], n_planes: int, settings: Settings, workers: Workers, progress: Listener
+) -> Dictionary:
+    """Atoms for each plane, side by side. Progress is that of the first."""
 
-    def report(fraction: float) -> None:  # the running total counts whole iterations
-        progress(Progress("learn", fraction, len(costs) + 1, settings.iterations))
+    def learn_plane(plane: int) -> Dictionary:
+        return _learn_atoms(batches_of(plane), settings, workers, ignore if plane else progress)
+
+    return Dictionary.joined(workers.map(learn_plane, range(n_planes)))
+
+
+def _learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, progress: Listener) -> Dictionary:
+    counts: list[float] = []  # of atoms a patch, in each iteration so far
+
+    def report(fraction: float) -> None:
+        progress(Progress("learn", fraction, len(counts) + 1, settings.iterations))
 
     advance = meter(report)
-    rule = Rule(_SETTLED if settings.update == "svd" else np.inf, settings.inertia * _starts_from_builtin(settings))
-    states = iterate(batches, learned.atoms, goal, rule, workers, lambda share: advance(share), rounded=True)
-    for state in islice(states, settings.iterations):
-        errors, counts = (*learned.errors, state.error), (*learned.atoms_per_patch, state.atoms_per_signal)
-        learned = Learned(state.atoms, state.usage, errors, counts)
+
+    def finish(state: Iteration) -> None:
+        nonlocal advance
         progress(Progress("learn", 1.0, state.number, settings.iterations, state.atoms_per_signal, state.error))
-        costs.append(state.cost)
+        counts.append(state.atoms_per_signal)
         advance = meter(report)
-        if has_converged(costs, settings.tolerance, 1 + settings.fresh_patches):
-            break
-    return learned
+
+    start = _starting_atoms(batches[0].signals, settings)
+    goal = Goal(settings.sparsity, settings.budget * settings.patch_size)
+    rule = Rule(_SETTLED if settings.update == "svd" else np.inf, settings.inertia * _starts_from_builtin(settings))
+    states = iterate(batches, start, goal, rule, workers, lambda share: advance(share), rounded=True)
+    learned = learn(
+        states, start, Stopping(settings.iterations, settings.tolerance, 1 + settings.fresh_patches), finish
+    )
+    return Dictionary(learned.atoms[None], learned.usage[None], (tuple(learned.errors.tolist()),), (tuple(counts),))
 
 
 def _starts_from_builtin(settings: Settings) -> bool:

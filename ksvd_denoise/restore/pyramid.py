@@ -15,6 +15,8 @@ def _root_raised_cosine(roll_off: float = 0.5) -> np.ndarray:
 
 
 TAPS = _root_raised_cosine()
+# The blur drops the top of the coarse band, where the coarse result rings.
+DOUBLING_TAPS = np.convolve(2 * TAPS, [0.2, 0, 0.6, 0, 0.2]).astype(np.float32)
 
 
 def halve(plane: np.ndarray) -> np.ndarray:
@@ -27,9 +29,7 @@ def halve(plane: np.ndarray) -> np.ndarray:
 
 def lend_low_frequencies(fine: np.ndarray, coarse: np.ndarray, share: float) -> None:
     """Move `fine`, in place, by `share` of the way to agreeing with `coarse` at its low frequencies."""
-    # The blur drops the top of the coarse band, where the coarse result rings.
-    taps = np.convolve(2 * TAPS, [0.2, 0, 0.6, 0, 0.2]).astype(np.float32)
-    _add_doubled((coarse - halve(fine)) * np.float32(share), taps, fine)
+    _add_doubled((coarse - halve(fine)) * np.float32(share), DOUBLING_TAPS, fine)
 
 
 @step

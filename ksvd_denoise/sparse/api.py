@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +13,7 @@ from ..compute.workers import Workers
 from .atoms import lay_out
 from .coding import Goal, encode
 from .kmeans import iterate_means
-from .ksvd import Batch, Iteration, has_converged, iterate
+from .ksvd import Batch, Iteration, Learning, Stopping, iterate, learn
 from .starts import random_signals, row_norms, unit_rows
 from .update import Rule
 
@@ -24,15 +23,6 @@ _WIDEST_FLOAT32_RANGE = 1e-8  # between the peaks of signals that are coded toge
 _SAFE_MAGNITUDES = (2.0**-12, 2.0**12)  # float32 holds fourth powers of these, and their rounding errors
 _SETTLED = 1e-5
 _PATIENCE = 10  # iterations; the error can stall for several while a misplaced atom moves across
-
-
-class Learning(NamedTuple):
-    """The result of `learn_dictionary`."""
-
-    atoms: np.ndarray  # (n_atoms, length)
-    errors: np.ndarray  # the residuals' RMS per sample after each iteration
-    usage: np.ndarray  # how many signals used each atom in the last one
-    stopped: Literal["converged", "iterations"]
 
 
 def sparse_code(
@@ -129,23 +119,20 @@ def learn_dictionary(
     start = _start(problem, n_atoms, init, seed, unit_codes)
     atom_unit = problem.unit if unit_codes else 1.0
 
-    result = Learning((start * atom_unit).astype(signals.dtype), np.empty(0), np.zeros(n_atoms, int), "iterations")
-    costs = []
+    def in_units(state: Iteration) -> Iteration:
+        return state._replace(atoms=(state.atoms * atom_unit).astype(signals.dtype), error=state.error * problem.unit)
+
+    def show(state: Iteration) -> object:
+        return callback and callback(state._replace(atoms=state.atoms.copy()))
+
     with Workers(threads) as workers:
         if unit_codes:
             states = iterate_means(problem.signals, start, workers)
         else:
             rule = Rule(_SETTLED) if update == "svd" else Rule()
             states = iterate([Batch(problem.signals)], start, problem.goal, rule, workers)
-        for state in islice(states, iterations):
-            atoms, error = (state.atoms * atom_unit).astype(signals.dtype), state.error * problem.unit
-            result = Learning(atoms, np.append(result.errors, error), state.usage, "iterations")
-            costs.append(state.cost)
-            if callback:
-                callback(state._replace(atoms=atoms.copy(), error=error))
-            if has_converged(costs, tolerance, _PATIENCE):
-                return result._replace(stopped="converged")
-    return result
+        stopping = Stopping(iterations, tolerance, _PATIENCE)
+        return learn(map(in_units, states), (start * atom_unit).astype(signals.dtype), stopping, show)
 
 
 class _Problem:

@@ -1,6 +1,5 @@
 """Code many signals, in chunks on the workers."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from ..compute.buffers import round_up
 from ..compute.jit import kernel
 from ..compute.workers import Workers
-from ..progress import ignore
+from ..progress import Advance, ignore
 from .atoms import BLOCK, Atoms, Workspace, make_workspace
 from .codes import Codes, empty_codes, load_block, store_block
 from .lasso import code_by_lasso
@@ -35,7 +34,7 @@ def encode(
     goal: Goal,
     workers: Workers,
     residuals: np.ndarray | None = None,
-    advance: Callable[[float], None] = ignore,
+    advance: Advance = ignore,
 ) -> Codes:
     """Code the rows of `signals`, fill the padded `residuals` if given, and report each chunk's share."""
     most = goal.most_atoms(atoms)

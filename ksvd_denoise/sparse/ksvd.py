@@ -1,15 +1,15 @@
 """The K-SVD loop (Aharon, Elad and Bruckstein, 2006): code the signals, update the atoms, repeat."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle
-from typing import NamedTuple
+from itertools import cycle, islice
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..compute.buffers import padded_wide
 from ..compute.jit import kernel
 from ..compute.workers import Workers
-from ..progress import ignore
+from ..progress import Advance, ignore
 from .atoms import Atoms, dot, lay_out
 from .coding import Goal, encode
 from .starts import unit_rows
@@ -38,13 +38,28 @@ class Iteration(NamedTuple):
     cost: float  # what learning lowers: the atom count under an error budget, else the (penalised) error
 
 
+class Stopping(NamedTuple):
+    iterations: int  # at most
+    tolerance: float  # the least fraction by which the last `patience` iterations must beat the best before them
+    patience: int
+
+
+class Learning(NamedTuple):
+    """What was learned, and how it went."""
+
+    atoms: np.ndarray  # (n_atoms, length)
+    errors: np.ndarray  # the residuals' RMS per sample after each iteration
+    usage: np.ndarray  # how many signals used each atom in the last one
+    stopped: Literal["converged", "iterations"]
+
+
 def iterate(
     batches: Sequence[Batch],
     start: np.ndarray,
     goal: Goal,
     rule: Rule,
     workers: Workers,
-    advance: Callable[[float], None] = ignore,
+    advance: Advance = ignore,
     rounded: bool = False,
 ) -> Iterator[Iteration]:
     """Run K-SVD from the unit-norm atoms `start` for as long as the caller asks, on each batch in turn.
@@ -74,11 +89,19 @@ def iterate(
             atoms = _without_wasted(atoms, users, signals, misfits, workers)
 
 
-def has_converged(costs: Sequence[float], tolerance: float, patience: int = 1) -> bool:
-    """Whether the last `patience` iterations improved on the best before them by less than `tolerance`."""
-    if tolerance == 0 or len(costs) <= patience:
-        return False
-    return min(costs[-patience:]) >= min(costs[:-patience]) * (1 - tolerance)
+def learn(
+    iterations: Iterator[Iteration], start: np.ndarray, stopping: Stopping, callback: Callable[[Iteration], object]
+) -> Learning:
+    """Take iterations until it is time to stop, and show each to `callback`."""
+    result, costs = Learning(start, np.empty(0), np.zeros(len(start), np.int64), "iterations"), []
+    for state in islice(iterations, stopping.iterations):
+        result = Learning(state.atoms, np.append(result.errors, state.error), state.usage, "iterations")
+        costs.append(state.cost)
+        callback(state)
+        recent, earlier = costs[-stopping.patience :], costs[: -stopping.patience]
+        if stopping.tolerance and earlier and min(recent) >= min(earlier) * (1 - stopping.tolerance):
+            return result._replace(stopped="converged")
+    return result
 
 
 def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np.ndarray, workers: Workers) -> Atoms:

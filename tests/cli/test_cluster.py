@@ -135,7 +135,7 @@ def test_a_scheduler_that_dies_is_named(command, start, tmp_path_factory):
 
 @pytest.mark.parametrize("listening", [False, True])
 def test_a_scheduler_that_does_not_answer(ksvd, monkeypatch, listening):
-    monkeypatch.setattr("ksvd_denoise.cli.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("ksvd_denoise.cli.run.cluster.CONNECT_SECONDS", 0.3)
     fill(1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -148,7 +148,7 @@ def test_a_scheduler_that_does_not_answer(ksvd, monkeypatch, listening):
 def test_without_the_extra(ksvd, monkeypatch):
     fill(1)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "ksvd_denoise.cli.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "ksvd_denoise.cli.run.cluster", raising=False)
     assert ksvd("in", "out", "--scheduler", "unused://", status=2).says_only("pip install", "cluster")
 
 

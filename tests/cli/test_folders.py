@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ksvd_denoise.cli.plan import clashes
-from ksvd_denoise.cli.run import resources as machine
+from ksvd_denoise.cli.run import resources, steps
 from tests.cli.pictures import load, noisy, save, tree
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, modes or names that Windows forbids")
@@ -209,19 +209,18 @@ def test_a_wrong_sigma_is_said_once_for_a_folder(ksvd):
 @pytest.fixture
 def calls(monkeypatch):
     """For each call of the engine: its threads, and how many calls were then running."""
-    from ksvd_denoise.engine import threads as pipeline
 
-    real, running, seen = pipeline.denoise_stack, [], []
+    real, running, seen = steps.run_on_threads, [], []
 
-    def watched(*arguments, threads, **options):
+    def watched(request, threads, *others):
         running.append(None)
         threading.Event().wait(0.1)
         seen.append((threads, len(running)))
-        outcome = real(*arguments, threads=threads, **options)
+        outcome = real(request, threads, *others)
         running.pop()
         return outcome
 
-    monkeypatch.setattr(pipeline, "denoise_stack", watched)
+    monkeypatch.setattr(steps, "run_on_threads", watched)
     return seen
 
 
@@ -232,27 +231,26 @@ def test_small_files_run_side_by_side_on_a_thread_each(ksvd, calls):
 
 
 def test_large_files_take_all_threads_in_turn(ksvd, calls, monkeypatch):
-    monkeypatch.setattr(machine, "SMALL_SAMPLES", 100)
+    monkeypatch.setattr(resources, "SMALL_SAMPLES", 100)
     ksvd(folder_of(3), "out", "--threads", 3)
     assert calls == [(3, 1)] * 3
 
 
 def test_no_file_is_read_while_memory_is_full(ksvd, calls, monkeypatch):
-    monkeypatch.setattr(machine, "MOST_BYTES_HELD", 100)
+    monkeypatch.setattr(resources, "MOST_BYTES_HELD", 100)
     ksvd(folder_of(3), "out", "--threads", 3)
     assert calls == [(1, 1)] * 3
 
 
 def test_an_unforeseen_fault_in_one_file_does_not_stop_the_rest(ksvd, monkeypatch):
-    from ksvd_denoise.engine import threads as pipeline
 
-    real = pipeline.denoise_stack
+    real = steps.run_on_threads
 
-    def short_of_memory(stack, *arguments, **options):
-        if np.array_equal(stack.image, noisy(seed=1)):
+    def short_of_memory(request, *arguments, **options):
+        if np.array_equal(request.image.array, noisy(seed=1)):
             raise MemoryError
-        return real(stack, *arguments, **options)
+        return real(request, *arguments, **options)
 
-    monkeypatch.setattr(pipeline, "denoise_stack", short_of_memory)
+    monkeypatch.setattr(steps, "run_on_threads", short_of_memory)
     assert "1.png: not enough memory" in ksvd(folder_of(3), "out", status=1).err
     assert sorted(tree("out")) == ["0.png", "2.png"]

@@ -216,7 +216,7 @@ def test_strip_drops_the_tags_and_keeps_the_look(ksvd):
 
 @pytest.fixture
 def no_work(monkeypatch):
-    monkeypatch.setattr("ksvd_denoise.pipeline.denoise_stack", lambda *_, **__: pytest.fail("work was begun"))
+    monkeypatch.setattr("ksvd_denoise.cli.run.steps.run_on_threads", lambda *_, **__: pytest.fail("work was begun"))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from skimage import data
 from ksvd_denoise import denoise, estimate_noise
 from ksvd_denoise.engine import tiles
 from ksvd_denoise.presets import PRESETS
-from tests.engine.textbook import psnr
+from tests.textbook import psnr
 
 GREY = data.camera()[90:250, 170:340]
 COLOUR = data.astronaut()[40:170, 150:290]

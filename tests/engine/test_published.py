@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from ksvd_denoise import denoise
-from tests.engine.textbook import psnr
+from tests.textbook import psnr
 
 
 def margins(data, table, preset, images):

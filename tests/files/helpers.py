@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from ksvd_denoise.files import formats
+from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
@@ -47,7 +48,7 @@ def encode(picture, format=None, quality=None):
 
 def rewritten(data, format=None, change=lambda picture: picture):
     """The file as the command would write it if there were no noise."""
-    parts = [part.with_samples(part.samples.copy()) for part in change(read(data)).parts]
+    parts = [with_samples(part, part.samples.copy()) for part in change(read(data)).parts]
     return encode(Picture.from_parts(parts), format)
 
 

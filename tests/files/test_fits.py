@@ -6,10 +6,12 @@ from astropy.io import fits
 from astropy.wcs import WCS
 
 from ksvd_denoise.files.convert.cropping import crop
+from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.formats import FITS, TIFF
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
+from ksvd_denoise.image.region import Region
 from tests.files.helpers import encode, noise, picture_of, rewritten
 
 SKY = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRPIX1": 5.0, "CRPIX2": 4.0, "CDELT1": -0.1, "CDELT2": 0.1}
@@ -60,15 +62,15 @@ def test_scaled_integers_are_denoised_in_their_units_and_stored_the_same_way():
     np.testing.assert_array_equal(picture.samples, [[np.nan, 1000, 1025, 9191.75]])
     assert rewritten(data) == (data, [])
     result = np.float32([[np.nan, -1e9, 1025.3, 1e9]])
-    stored = opened(encode(picture.with_samples(result))[0], do_not_scale_image_data=True)[0].data
+    stored = opened(encode(with_samples(picture, result))[0], do_not_scale_image_data=True)[0].data
     assert stored.tolist() == [[-32768, -32767, 101, 32767]]
-    np.testing.assert_array_equal(opened(encode(picture.with_samples(result, "float"))[0])[0].data, result)
+    np.testing.assert_array_equal(opened(encode(with_samples(picture, result, "float"))[0])[0].data, result)
 
 
 def test_blank_marks_no_data_and_becomes_nan_in_floats():
     picture = read(image(np.uint16([[0, 5]]), BLANK=-32768))
-    assert picture.valid.tolist() == [[False, True]]
-    floats = opened(encode(picture.with_samples(picture.samples, "float"))[0])[0].data
+    assert picture.image.valid.tolist() == [[False, True]]
+    floats = opened(encode(with_samples(picture, picture.samples, "float"))[0])[0].data
     np.testing.assert_array_equal(floats, [[np.nan, 5]])
 
 
@@ -80,7 +82,7 @@ def test_science_images_are_parts_and_all_else_is_carried():
 
 def test_a_crop_stays_at_its_place_on_the_sky_and_takes_its_mask_along():
     before = opened(observation())
-    after = opened(rewritten(observation(), change=lambda picture: crop(picture, 3, 2, 4, 5))[0])
+    after = opened(rewritten(observation(), change=lambda picture: crop(picture, Region(2, 3, 5, 4)))[0])
     assert np.array_equal(after["DQ"].data, before["DQ"].data[2:7, 3:7])
     old, new = (WCS(units["SCI"].header) for units in (before, after))
     assert np.allclose(new.pixel_to_world_values(0, 0), old.pixel_to_world_values(3, 2))

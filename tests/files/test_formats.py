@@ -15,7 +15,8 @@ from PIL import Image
 
 from ksvd_denoise.files import formats
 from ksvd_denoise.files.codecs.png_chunks import HEADER, SIGNATURE, Chunk
-from ksvd_denoise.files.convert.adapting import check_fit
+from ksvd_denoise.files.convert.adapting import check_storable
+from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.formats import (
     AVIF,
@@ -145,7 +146,7 @@ def test_a_palette_stays_while_the_colours_fit_one(format):
     assert again.mode == "P" and np.array_equal(again, image)
     assert np.array_equal(again.convert("RGB"), image.convert("RGB"))
     for samples, mode, n_losses in ((read(data).samples // 2, "P", 0), (noise(20, 21, 3), "RGB", 1)):
-        out, losses = encode(read(data).with_samples(samples))
+        out, losses = encode(with_samples(read(data), samples))
         again = Image.open(BytesIO(out))
         assert (again.mode, len(losses)) == (mode, n_losses) and np.array_equal(again.convert("RGB"), samples)
 
@@ -154,7 +155,7 @@ def test_a_palette_stays_while_the_colours_fit_one(format):
 def test_black_and_white_stays_one_bit(format):
     picture = read(saved(noise(5, 11) > 127, format))
     grey = noise(5, 11, seed=1)
-    again = Image.open(BytesIO(encode(picture.with_samples(grey))[0]))
+    again = Image.open(BytesIO(encode(with_samples(picture, grey))[0]))
     assert again.mode == "1" and np.array_equal(again, grey > 127)
 
 
@@ -193,7 +194,7 @@ def test_an_array_that_is_no_image_is_refused(array):
 )
 def test_what_a_format_cannot_hold_is_refused_beforehand(picture, format, depth, cause):
     with pytest.raises(FileError, match=f"{format.name} cannot hold .*{cause}"):
-        check_fit(picture, format, depth)
+        check_storable(picture, format, depth)
 
 
 @pytest.mark.parametrize(
@@ -316,7 +317,7 @@ def test_a_missing_extra_gets_the_line_that_installs_it(monkeypatch):
     with pytest.raises(FileError, match="FITS needs the extra 'fits': pip install astropy"):
         read(data)
     with pytest.raises(FileError, match="pip install pillow-heif"):
-        check_fit(picture_of(ramp()), HEIC)
+        check_storable(picture_of(ramp()), HEIC)
 
 
 def test_only_the_codec_in_use_is_loaded():

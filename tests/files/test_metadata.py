@@ -16,6 +16,7 @@ from ksvd_denoise.files.metadata.exif import Exif
 from ksvd_denoise.files.metadata.records import ColourCodes, Metadata
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
+from ksvd_denoise.image.region import Region
 from tests.files.helpers import (
     ICC,
     XMP,
@@ -134,7 +135,7 @@ def test_a_crop_drops_the_thumbnail_of_the_whole_and_corrects_the_size(program, 
     data = run(program("exiftool"), f"-ThumbnailImage<={thumbnail}", "-", input=photo())
     assert thumbnail.read_bytes() in rewritten(data)[0]
     assert rewritten(data, TIFF)[1] == ["the EXIF thumbnail"]
-    cropped = rewritten(data, change=lambda picture: crop(picture, 0, 0, 10, 10))[0]
+    cropped = rewritten(data, change=lambda picture: crop(picture, Region(0, 0, 10, 10)))[0]
     assert thumbnail.read_bytes() not in cropped
     assert Image.open(BytesIO(cropped)).getexif().get_ifd(ifd.EXIF)[40962] == 10
 
@@ -205,7 +206,7 @@ def test_an_mpo_gives_its_main_picture():
 def test_cmyk_jpeg_stays_cmyk(progressive):
     inks = ramp(channels=4)
     picture = read(saved(Image.fromarray(inks, "CMYK"), "JPEG", quality=98, progressive=progressive))
-    assert picture.separate_channels and not picture.alpha
+    assert "C" in picture.image.axes and not picture.alpha
     for format in (JPEG, TIFF):
         image = Image.open(BytesIO(encode(picture, format)[0]))
         assert image.mode == "CMYK" and largest_difference(np.asarray(image), inks) <= 4

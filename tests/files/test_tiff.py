@@ -9,10 +9,12 @@ from PIL import Image
 
 from ksvd_denoise.files.codecs.tiff import writing
 from ksvd_denoise.files.convert.cropping import crop
+from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.errors import FileError
 from ksvd_denoise.files.formats import NPY, PNG, TIFF
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
+from ksvd_denoise.image.region import Region
 from tests.files.helpers import encode, largest_difference, noise, picture_of, ramp, rewritten, run, saved
 
 LUT = noise(3, 256).astype(np.uint16) * 257
@@ -38,11 +40,11 @@ def opened(data):
 
 
 def corner(picture):
-    return crop(picture, 3, 2, 4, 5)
+    return crop(picture, Region(2, 3, 5, 4))
 
 
 def at_depth(depth):
-    return lambda picture: picture.with_samples(picture.samples, depth)
+    return lambda picture: with_samples(picture, picture.samples, depth)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +129,7 @@ def test_a_hyperstack_keeps_axes_and_calibration_and_its_channels_are_bands(dial
     array = noise(2, 4, 3, 8, 9, dtype="uint16")
     data = hyperstack(dialect, array)
     picture = read(data)
-    assert picture.separate_channels and np.array_equal(picture.samples, np.moveaxis(array, 2, -1))
+    assert "C" in picture.image.axes and np.array_equal(picture.samples, np.moveaxis(array, 2, -1))
     out, losses = rewritten(data)
     before, after = opened(data), opened(out)
     assert after.series[0].axes == "TZCYX" and np.array_equal(after.asarray(), array) and not losses
@@ -227,10 +229,10 @@ def test_nodata(dtype, text, value):
     array = noise(8, 9, dtype=dtype)
     array[2, 3] = value
     data = geotiff(array, (42113, "s", 0, text, False))
-    assert np.argwhere(~read(data).valid).tolist() == [[2, 3]]
+    assert np.argwhere(~read(data).image.valid).tolist() == [[2, 3]]
     assert opened(rewritten(data)[0]).pages[0].tags[42113].value == text
     for depth in ("8", "float"):
-        assert np.argwhere(~read(rewritten(data, change=at_depth(depth))[0]).valid).tolist() == [[2, 3]]
+        assert np.argwhere(~read(rewritten(data, change=at_depth(depth))[0]).image.valid).tolist() == [[2, 3]]
     assert "the georeferencing" in rewritten(data, NPY)[1]
 
 
@@ -245,9 +247,9 @@ def test_a_crop_stays_at_its_place_on_the_ground():
 def test_a_mask_page_marks_data_and_overviews_are_named():
     mask = noise(8, 9) > 50
     data = pages((noise(8, 9), {}), (mask, {"subfiletype": 4}), (noise(4, 5), {"subfiletype": 1}))
-    assert np.array_equal(read(data).valid, mask)
+    assert np.array_equal(read(data).image.valid, mask)
     out, losses = rewritten(data)
-    assert np.array_equal(read(out).valid, mask) and any("reduced copies" in loss for loss in losses)
+    assert np.array_equal(read(out).image.valid, mask) and any("reduced copies" in loss for loss in losses)
 
 
 def test_exif_and_gps_of_a_bigtiff(program, monkeypatch):

@@ -7,7 +7,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from ksvd_denoise.judging import Entry, Run, index_page, report_page, summarise
+from ksvd_denoise.image.arrays import image_of
+from ksvd_denoise.judging.report.pages import index_page, report_page, summarise
+from ksvd_denoise.judging.report.records import Entry, Run
 from ksvd_denoise.noise.model import LayerNoise, NoiseModel
 from ksvd_denoise.restore.dictionary import Dictionary
 
@@ -26,7 +28,7 @@ def striped(name="stripes.png", shape=(100, 400)):
     dictionary = Dictionary(np.eye(4, dtype=np.float32)[None], np.ones((1, 4), int), ((2, 1),), ((3, 2),))
     noise = NoiseModel((LayerNoise(20, ((20, 10),)),))
     after = np.full(shape, GREY, np.uint8)
-    return Run(name, before, after, noise=noise, dictionary=dictionary, settings={"reference": name})
+    return Run(name, image_of(before), after, noise=noise, dictionary=dictionary, settings={"reference": name})
 
 
 @pytest.fixture(scope="module")

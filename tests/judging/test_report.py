@@ -8,7 +8,11 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 from skimage.data import astronaut
 
-from ksvd_denoise.judging import Layout, Run, add_noise, compare, report_page, summarise
+from ksvd_denoise.image.arrays import image_of
+from ksvd_denoise.judging.report.pages import report_page, summarise
+from ksvd_denoise.judging.report.records import Run
+from ksvd_denoise.judging.scores import compare
+from ksvd_denoise.judging.simulate import add_noise
 from ksvd_denoise.noise.model import LayerNoise, NoiseModel
 from ksvd_denoise.restore.dictionary import Dictionary
 
@@ -26,7 +30,7 @@ def boxes(page):
 def test_even_pure_noise_stays_under_ten_megabytes_and_keeps_true_pixels(shape):
     before = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     after = before[::-1]
-    page = report_page(Run("noise", before, after, Layout(-1)))
+    page = report_page(Run("noise", image_of(before), after))
     assert len(page) < 10_000_000
     left, top, width, height = boxes(page)[-1]
     assert min(width, height) >= 256
@@ -40,13 +44,13 @@ def test_the_picture_is_the_right_way_up(orientation):
     pixels = astronaut()[:20, :30]
     stored = Image.fromarray(pixels)
     stored.getexif()[0x0112] = orientation
-    page = report_page(Run("turned", pixels, pixels, Layout(-1), orientation=orientation))
+    page = report_page(Run("turned", image_of(pixels), pixels, orientation=orientation))
     np.testing.assert_array_equal(images(page, "after")[0], ImageOps.exif_transpose(stored))
 
 
 def test_the_colour_profile_is_kept():
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    page = report_page(Run("a", astronaut()[:9], astronaut()[:9], Layout(-1), icc_profile=profile))
+    page = report_page(Run("a", image_of(astronaut()[:9]), astronaut()[:9], icc_profile=profile))
     assert images(page, "after")[0].info["icc_profile"] == profile
 
 
@@ -54,27 +58,27 @@ def test_the_colour_profile_is_kept():
 def test_a_shallow_ramp_with_a_hot_pixel_fills_the_screen(dtype, offset, scale):
     ramp = np.tile(np.linspace(offset, offset + scale, 200), (100, 1)).astype(dtype)
     ramp[0, 0] = offset + 300 * scale
-    row = np.array(images(report_page(Run("ramp", ramp, ramp)), "after")[0])[50]
+    row = np.array(images(report_page(Run("ramp", image_of(ramp), ramp)), "after")[0])[50]
     assert np.abs(row - np.linspace(0, 255, 200)).max() <= 3
 
 
 def test_a_dark_sky_is_lifted():
-    sky = add_noise(np.zeros((100, 100)), 1)
+    sky = add_noise(image_of(np.zeros((100, 100))), 1)
     sky[:10, :10] = 500
-    assert 35 < np.median(images(report_page(Run("sky", sky, sky)), "before")[0]) < 70
+    assert 35 < np.median(images(report_page(Run("sky", image_of(sky), sky)), "before")[0]) < 70
 
 
 def test_no_data_does_not_darken_the_overview():
     pixels = np.tile(np.linspace(1, 2, 1600, dtype=np.float32), (1600, 1))
-    whole = np.array(images(report_page(Run("a", pixels, pixels)), "after")[0], int)
+    whole = np.array(images(report_page(Run("a", image_of(pixels), pixels)), "after")[0], int)
     pixels[::3, ::3], pixels[1::4, ::5] = np.nan, -9999
-    holed = images(report_page(Run("a", pixels, pixels, Layout(valid=pixels != -9999))), "after")[0]
+    holed = images(report_page(Run("a", image_of(pixels, valid=pixels != -9999), pixels)), "after")[0]
     assert np.abs(holed - whole).mean() < 1
 
 
 def test_a_stack_shows_each_channel_at_spread_slices():
     stack = np.arange(30 * 2, dtype=np.uint8).reshape(5, 6, 2, 1, 1) * np.ones((8, 9), np.uint8)
-    page = report_page(Run("stack", stack, stack, Layout(channel_axis=2)))
+    page = report_page(Run("stack", image_of(stack, "TZCYX"), stack))
     assert [image.getpixel((0, 0)) for image in images(page, "after")] == [6, 7, 22, 23, 36, 37, 52, 53]
     assert b"<option>slice 12 of 30, channel 2 of 2</option>" in page
 
@@ -91,8 +95,8 @@ def test_a_stack_shows_each_channel_at_spread_slices():
 def test_degenerate_pictures_get_a_page(pixels):
     noise = NoiseModel((LayerNoise(0, ((0, 0),)),))
     dictionary = Dictionary(np.eye(4, dtype=np.float32)[None], np.zeros((1, 4), int), ((0.0,),), ((0.0,),))
-    comparison = compare(pixels[:, :9], pixels[:, :9], pixels[:, :9])
-    run = Run("odd", pixels, pixels, noise=noise, dictionary=dictionary, comparison=comparison)
+    comparison = compare(image_of(pixels[:, :9]), pixels[:, :9], pixels[:, :9])
+    run = Run("odd", image_of(pixels), pixels, noise=noise, dictionary=dictionary, comparison=comparison)
     page = report_page(run)
     assert boxes(page)[0][3] == len(pixels)
     assert not re.search(rb'[ ",>]nan[ ",<]', page)

@@ -7,16 +7,17 @@ import pytest
 from skimage.data import astronaut, camera
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from ksvd_denoise.judging import Layout, add_noise, compare, score
-
-COLOUR = Layout(channel_axis=-1)
+from ksvd_denoise.image.arrays import image_of
+from ksvd_denoise.image.image import Image
+from ksvd_denoise.judging.scores import compare, score
+from ksvd_denoise.judging.simulate import add_noise
 
 
 @pytest.mark.parametrize("shape", [(7, 7), (248, 249), (254, 255), (512, 300)])
 def test_tiled_scores_are_those_of_scikit_image(shape):
     clean = astronaut()[: shape[0], : shape[1]]
-    noisy = add_noise(clean, 25, COLOUR)
-    before, after, peak = compare(clean, noisy, noisy, COLOUR)
+    noisy = add_noise(image_of(clean), 25)
+    before, after, peak = compare(image_of(clean), noisy, noisy)
     assert peak == 255
     for found, image in [(before, noisy), (after, noisy.clip(0, 255))]:
         assert found.psnr == pytest.approx(peak_signal_noise_ratio(clean, image, data_range=255))
@@ -40,20 +41,22 @@ def test_tiled_scores_are_those_of_scikit_image(shape):
 )
 def test_the_peak_fits_the_data(ends, dtype, limits, peak):
     clean = np.tile(np.array(ends, dtype), (8, 4))
-    assert compare(clean, clean, clean, Layout(limits=limits)).peak == pytest.approx(peak)
+    assert compare(Image.of(clean, limits=limits), clean, clean).peak == pytest.approx(peak)
 
 
 @pytest.mark.parametrize("factor", [2.0**-90, 2.0**90])
 def test_the_scale_of_floats_does_not_matter(factor):
     clean = camera()[:64, :64] - 200.3
-    noisy = add_noise(clean, 2)
-    assert score(clean * 2.0**-10, noisy * 2.0**-10) == pytest.approx(score(clean * factor, noisy * factor))
+    noisy = add_noise(image_of(clean), 2)
+    assert score(image_of(clean * 2.0**-10), noisy * 2.0**-10) == pytest.approx(
+        score(image_of(clean * factor), noisy * factor)
+    )
 
 
 def test_a_small_signal_on_a_large_offset_is_scored_exactly():
     clean = camera()[100:200, 100:200] + 1e6 + 0.5
-    noisy = add_noise(clean, 10)
-    assert score(clean, noisy).ssim == pytest.approx(
+    noisy = add_noise(image_of(clean), 10)
+    assert score(image_of(clean), noisy).ssim == pytest.approx(
         structural_similarity(clean, noisy, data_range=np.ptp(clean)), abs=1e-4
     )
 
@@ -62,36 +65,38 @@ def test_a_small_signal_on_a_large_offset_is_scored_exactly():
 def test_the_reference_may_have_another_depth(dtype, factor):
     clean = camera()[100:200, 100:200]
     image = clean ^ 5
-    assert score(clean, (image * float(factor)).astype(dtype)) == pytest.approx(score(clean, image), rel=1e-5)
+    assert score(image_of(clean), (image * float(factor)).astype(dtype)) == pytest.approx(
+        score(image_of(clean), image), rel=1e-5
+    )
 
 
 def test_no_data_and_alpha_do_not_count():
     clean = astronaut()[:90, :300].astype(np.float32)
-    noisy = add_noise(clean, 10, COLOUR)
-    expected = pytest.approx(score(clean[:, 40:], noisy[:, 40:], COLOUR))
+    noisy = add_noise(image_of(clean), 10)
+    expected = pytest.approx(score(image_of(clean[:, 40:]), noisy[:, 40:]))
     noisy[:, :20], noisy[:, 20:40] = np.nan, -9999
-    assert score(clean, noisy, Layout(-1, valid=noisy != -9999)) == expected
+    assert score(image_of(clean, valid=noisy != -9999), noisy) == expected
     alpha = np.ones((90, 260, 1), np.float32)
-    assert score(np.dstack([clean[:, 40:], alpha]), np.dstack([noisy[:, 40:], 0 * alpha]), COLOUR) == expected
-    assert score(clean, np.full_like(clean, np.nan), COLOUR) == (None, None)
+    assert score(image_of(np.dstack([clean[:, 40:], alpha])), np.dstack([noisy[:, 40:], 0 * alpha])) == expected
+    assert score(image_of(clean), np.full_like(clean, np.nan)) == (None, None)
 
 
 def test_a_stack_is_scored_slice_by_slice():
     clean = camera()[:120, :50].reshape(3, 40, 50)
-    noisy = add_noise(clean, 10)
-    slices = [score(*pair) for pair in zip(clean, noisy, strict=True)]
-    assert score(clean, noisy).ssim == pytest.approx(np.mean([one.ssim for one in slices]))
-    assert score(clean, noisy, Layout(channel_axis=0)) == pytest.approx(score(clean, noisy))
+    noisy = add_noise(image_of(clean), 10)
+    slices = [score(image_of(truth), tried) for truth, tried in zip(clean, noisy, strict=True)]
+    assert score(image_of(clean), noisy).ssim == pytest.approx(np.mean([one.ssim for one in slices]))
+    assert score(image_of(clean, "CYX"), noisy) == pytest.approx(score(image_of(clean), noisy))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50), (2, 2), (6, 300)])
 def test_tiny_pictures(shape):
     clean = np.full(shape, 100, np.uint8)
-    assert score(clean, clean + 10) == pytest.approx((20 * math.log10(25.5), 0.9955), abs=1e-3)
+    assert score(image_of(clean), clean + 10) == pytest.approx((20 * math.log10(25.5), 0.9955), abs=1e-3)
 
 
 def test_identical_pictures_give_strict_json():
-    comparison = compare(camera(), camera() ^ 1, camera())
+    comparison = compare(image_of(camera()), camera() ^ 1, camera())
     assert comparison.describe().startswith("PSNR 48.13 -> inf dB")
     fields = json.loads(json.dumps(comparison.as_json(), allow_nan=False))
     assert (fields["psnr"], fields["ssim"]) == (None, 1)
@@ -99,14 +104,14 @@ def test_identical_pictures_give_strict_json():
 
 def test_another_shape_is_refused():
     with pytest.raises(ValueError, match="shape 512x512, and the picture 512x511"):
-        score(camera(), camera()[:, 1:])
+        score(image_of(camera()), camera()[:, 1:])
 
 
 def test_memory_does_not_follow_the_picture():
     clean = np.tile(camera(), (4, 4))
-    score(clean[:9, :9], clean[:9, :9])  # imports
+    score(image_of(clean[:9, :9]), clean[:9, :9])  # imports
     tracemalloc.start()
-    score(clean, clean, threads=1)
+    score(image_of(clean), clean, threads=1)
     _, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert most < 2 * clean.size

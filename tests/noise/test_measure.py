@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 from skimage.data import checkerboard, colorwheel, stereo_motorcycle
 
-from ksvd_denoise.image.cutout import Window
+from ksvd_denoise.image.cutout import Cutout
 from ksvd_denoise.noise.estimate.measure import measure_layer, rough_sigma
 from ksvd_denoise.noise.model import NoiseModel
 
@@ -16,7 +16,7 @@ GREY = COLOUR.mean(axis=2)
 
 
 def measured(pixels, valid=None):
-    return measure_layer([Window(np.atleast_3d(pixels), valid, None)])
+    return measure_layer([Cutout(np.atleast_3d(pixels), valid, None)])
 
 
 def with_noise(clean, sigma, seed=0):
@@ -81,7 +81,7 @@ def test_clean_pictures_have_next_to_no_noise(clean):
 def test_pictures_without_variation_have_no_noise(shape, value):
     image = np.full(shape, value)
     assert not np.any(measured(image).levels)
-    assert rough_sigma([Window(np.atleast_3d(image), None, None)]) == 0
+    assert rough_sigma([Cutout(np.atleast_3d(image), None, None)]) == 0
 
 
 @pytest.mark.parametrize("shape", [(1, 900), (500, 2), (24, 24), (32, 32), (33, 47, 3), (5, 300, 3), (256, 256)])
@@ -134,11 +134,11 @@ def test_grey_stored_as_rgb_reads_as_the_grey_does():
     np.testing.assert_allclose(rgb.levels, np.multiply(grey.levels, [[3**0.5], [0], [0]]))
 
 
-def test_windows_are_pooled():
+def test_cutouts_are_pooled():
     image = with_noise(COLOUR, 20)
-    windows = [Window(image[top : top + 64, left : left + 96], None, None) for top in (0, 160) for left in (0, 208)]
-    assert measure_layer(windows).sigma == pytest.approx(20, rel=0.06)
-    assert rough_sigma(windows) == pytest.approx(20, rel=0.1)
+    cutouts = [Cutout(image[top : top + 64, left : left + 96], None, None) for top in (0, 160) for left in (0, 208)]
+    assert measure_layer(cutouts).sigma == pytest.approx(20, rel=0.06)
+    assert rough_sigma(cutouts) == pytest.approx(20, rel=0.1)
 
 
 def test_a_stream_keeps_its_model_until_the_noise_changes():

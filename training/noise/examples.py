@@ -1,15 +1,15 @@
-"""Simulated examples: what the survey reads from a picture, and the noise that is truly in it."""
+"""Simulated examples: what is read from a picture, and the noise that is truly in it."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ksvd_denoise.image.cutout import Window
-from ksvd_denoise.noise.estimate.features import PATCHES, Survey, survey
+from ksvd_denoise.image.cutout import Cutout
+from ksvd_denoise.noise.estimate.features import PATCHES, Features, features_of
 from ksvd_denoise.noise.estimate.spectra import FREQUENCY, averaging, band, cut_patches, mix, spectra_of
 from ksvd_denoise.noise.model import LayerNoise
-from ksvd_denoise.noise.whiten.whitening import Transform
+from ksvd_denoise.noise.whiten.whitening import Whitening
 from ksvd_denoise.restore.pyramid import halve
 
 from .exposures import KINDS, Pair, add_surround
@@ -48,25 +48,25 @@ def _example(rng: np.random.Generator) -> Examples | None:
     if min(pair.first.shape[:2]) < 32:
         return None
     picture = add_surround(rng, pair.first) if rng.random() < 0.12 else pair.first
-    found = survey([Window(picture, None, None)])
+    found = features_of([Cutout(picture, None, None)])
     if found is None:
         return None
-    planes = len(found.features)
+    planes = len(found.values)
     levels, unevenness = _true_levels(pair, found)
-    return Examples(found.features, np.full(planes, found.reference), levels, unevenness, np.full(planes, kind))
+    return Examples(found.values, np.full(planes, found.reference), levels, unevenness, np.full(planes, kind))
 
 
-def _true_levels(pair: Pair, found: Survey) -> tuple[np.ndarray, np.ndarray]:
-    count, shot = len(found.features), found.shot
+def _true_levels(pair: Pair, found: Features) -> tuple[np.ndarray, np.ndarray]:
+    count, shot = len(found.values), found.shot
     unevenness = np.ones((count, len(PATCHES)))
     if pair.sigma is not None and not (pair.sigma and shot.belief):
         return np.full((count, 1 + len(PATCHES)), pair.sigma), unevenness
 
-    first, second = (Window(pixels[..., :count], None, None) for pixels in pair[:2])
+    first, second = (Cutout(pixels[None, ..., :count]) for pixels in pair[:2])
 
     def difference(noise: LayerNoise) -> np.ndarray:
-        transform = Transform(noise, [first], strength=0)
-        return (transform.forward(first) - transform.forward(second)) * np.float32(noise.sigma / 2**0.5)
+        whitening = Whitening.fitted(noise, [first], strength=0)
+        return (whitening.forward(first) - whitening.forward(second))[:, 0] * np.float32(noise.sigma / 2**0.5)
 
     plain = LayerNoise(1, ((0, 1),))
     noise = difference(plain)
@@ -76,7 +76,7 @@ def _true_levels(pair: Pair, found: Survey) -> tuple[np.ndarray, np.ndarray]:
     if shot.belief:
         curve = LayerNoise(shot.sigma, plain.levels, shot.slope, shot.pivot, shot.floor)
         noise = difference(curve)
-        importance[0] = curve.sigma_at(cv2.blur(first.pixels.mean(axis=2, dtype=np.float32), (9, 9))) ** 2
+        importance[0] = curve.sigma_at(cv2.blur(first.pixels[0].mean(axis=2, dtype=np.float32), (9, 9))) ** 2
     for scale in range(len(PATCHES)):
         stride = 4 if scale else 6
         squares = spectra_of(cut_patches(noise, stride)) ** 2

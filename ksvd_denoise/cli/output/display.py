@@ -59,12 +59,3 @@ class Display:
     def _write(self, line: str, style: str) -> None:
         with self._lock, suppress(OSError):  # the work is worth finishing though nobody listens
             print(line, file=sys.stderr, flush=True)
-
-
-def open_display(n_files: int | None, quiet: bool) -> Display:
-    """`n_files` is None for one input, which may turn out to be a stream of frames."""
-    if quiet or not sys.stderr.isatty():
-        return Display(quiet)
-    from .bars import Bars
-
-    return Bars(n_files)

@@ -7,7 +7,8 @@ from ...files.errors import FileError, one_line
 from ..places import PlaceError
 
 if TYPE_CHECKING:
-    from ...judging import Comparison, Entry
+    from ...judging.report.records import Entry
+    from ...judging.scores import Comparison
     from ...restore.dictionary import Dictionary
 
 

@@ -14,7 +14,7 @@ from ..plan.plan import Job, Plan
 from .result import Failure, Result
 
 if TYPE_CHECKING:
-    from ...judging import Entry
+    from ...judging.report.records import Entry
     from ...restore.dictionary import Dictionary
 
 
@@ -78,7 +78,7 @@ class RunFiles:
     def _write_atlas(self, path: Path) -> None:
         from ...files.picture import Picture
         from ...files.writing import write
-        from ...judging import draw_atlas
+        from ...judging.atlas import draw_atlas
 
         atlas, format = draw_atlas(self._dictionary_for(path)), format_named(path.suffix)
         assert format  # the plan has checked it
@@ -86,7 +86,8 @@ class RunFiles:
             write(Picture.from_array(atlas, format), path, format)
 
     def _write_index(self, path: Path) -> None:
-        from ...judging import Entry, index_page
+        from ...judging.report.pages import index_page
+        from ...judging.report.records import Entry
 
         entries = {}  # what this run has to say replaces these
         for job in self._plan.all_jobs:

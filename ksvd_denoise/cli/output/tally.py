@@ -1,5 +1,6 @@
 """The account of a run: a line for whatever needs one, and a summary."""
 
+import sys
 import threading
 import time
 from pathlib import Path
@@ -9,9 +10,18 @@ from typing import Self
 from ..options import Options
 from ..places import STDIO
 from ..plan.plan import Job, Plan
-from .display import Display, counted, open_display
+from .display import Display, counted
 from .result import Failure, Result
 from .run_files import RunFiles
+
+
+def _open_display(n_files: int | None, quiet: bool) -> Display:
+    """`n_files` is None for one input, which may turn out to be a stream of frames."""
+    if quiet or not sys.stderr.isatty():
+        return Display(quiet)
+    from .bars import Bars
+
+    return Bars(n_files)
 
 
 class Tally:
@@ -19,7 +29,7 @@ class Tally:
 
     def __init__(self, plan: Plan, options: Options) -> None:
         self.plan = plan
-        self.display: Display = open_display(len(plan.jobs) if plan.is_batch else None, options.quiet)
+        self.display: Display = _open_display(len(plan.jobs) if plan.is_many else None, options.quiet)
         self.n_failed = self._n_doubted = 0
         self._started = time.perf_counter()
         self._lock = threading.Lock()
@@ -47,7 +57,7 @@ class Tally:
         with self._lock:
             self.display.advance()
             if isinstance(result, Failure):
-                frame = f", frame {len(self._sigmas) + 1}" if self._sigmas and not self.plan.is_batch else ""
+                frame = f", frame {len(self._sigmas) + 1}" if self._sigmas and not self.plan.is_many else ""
                 self._note_failure(job.name + frame, job.title, result)
             else:
                 self._note_result(job, result)
@@ -59,7 +69,7 @@ class Tally:
         self.display.error(f"{name}: {failure.cause}")
 
     def _note_result(self, job: Job, result: Result) -> None:
-        repeated = not self.plan.is_batch and self._last and self._last.losses == result.losses
+        repeated = not self.plan.is_many and self._last and self._last.losses == result.losses
         if result.losses and not repeated:
             self.display.warn(f"{job.name}: not kept: {'; '.join(result.losses)}")
         if result.note:
@@ -70,7 +80,7 @@ class Tally:
                 self.display.warn(f"{job.name}: {result.doubt}")
         if result.comparison:
             self._scores.append(result.comparison.after)
-            if self.plan.is_batch:
+            if self.plan.is_many:
                 self.display.say(f"{job.target}: {result.describe()}")
         self._files.note_result(job, result)
         self._sigmas.append(result.sigma)
@@ -81,7 +91,7 @@ class Tally:
             self.display.warn(f"--sigma is also far from the noise of {counted(self._n_doubted - 1, 'other file')}")
         if not self.plan.all_jobs:
             return
-        if self.plan.is_batch:
+        if self.plan.is_many:
             self.display.say(self._summary("file"))
         elif len(self._sigmas) > 1:
             self.display.say(self._summary("frame"))

@@ -39,7 +39,7 @@ class Plan:
     jobs: list[Job]  # those that are left to do
     all_jobs: list[Job]
     problems: list[tuple[str, str]]  # inputs that cannot be opened, and why
-    is_batch: bool
+    is_many: bool
     skipped: list[Job] = field(default_factory=list)
     kept: list[Path] = field(default_factory=list)  # files of the whole run that an earlier one has written
     index: Path | None = None
@@ -92,7 +92,7 @@ def make_plan(options: Options) -> Plan:
         jobs,
         jobs,
         inputs.problems,
-        is_batch=inputs.many,
+        is_many=inputs.many,
         index=options.report if inputs.many else None,
         atlas=options.atlas,
         save_dictionary=options.save_dictionary,

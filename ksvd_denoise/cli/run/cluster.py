@@ -15,16 +15,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ... import __version__
 from ...files.errors import FileError, one_line
 from ...progress import Listener, Progress
+from ...version import __version__
 from ..output.display import Display
 from ..output.result import Failure, Result
 from ..output.tally import Tally
 from ..plan.plan import Job
 from ..values import UsageError
-from .job import Batch, run_job
-from .resources import Machine
+from .job import run_job
+from .records import Common
+from .resources import Resources
 
 try:
     import distributed
@@ -66,13 +67,13 @@ async def _knock(address: str) -> None:
     await comm.close()
 
 
-def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], batch: Batch, tally: Tally) -> None:
+def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], common: Common, tally: Tally) -> None:
     if not client.nthreads():
         tally.display.say("The cluster has no workers yet; waiting for one.")
     relay = _Relay(client, tally.display)
     # Each task carries the options: leave out the names of all the other files.
-    batch = replace(batch, options=replace(batch.options, paths=[]))
-    task = partial(_run_on_worker, batch=batch, topic=relay.topic, version=__version__)
+    common = replace(common, options=replace(common.options, paths=[]))
+    task = partial(_run_on_worker, common=common, topic=relay.topic, version=__version__)
     waiting = iter(jobs)
     running: dict[distributed.Future, Job] = {}
     finished = distributed.as_completed(loop=client.loop)
@@ -105,7 +106,7 @@ def _absolute(job: Job) -> Job:
     return replace(job, **paths)
 
 
-def _run_on_worker(job: Job, batch: Batch, topic: str | None, version: str) -> Result | Failure:
+def _run_on_worker(job: Job, common: Common, topic: str | None, version: str) -> Result | Failure:
     if version != __version__:
         return Failure(f"a worker has ksvd-denoise {__version__}, and this command {version}")
     worker = distributed.get_worker()
@@ -122,13 +123,13 @@ def _run_on_worker(job: Job, batch: Batch, topic: str | None, version: str) -> R
 
         yield report
 
-    return run_job(job, batch, _machine_of(worker), follow)
+    return run_job(job, common, _resources_of(worker), follow)
 
 
 @cache
-def _machine_of(worker: distributed.Worker) -> Machine:
+def _resources_of(worker: distributed.Worker) -> Resources:
     """A worker runs a task on each of its threads. They share its cores as the files of a local run do."""
-    return Machine(worker.state.nthreads)
+    return Resources(worker.state.nthreads)
 
 
 class _Relay:

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ...engine import threads as pipeline
-from ...engine.sampling import Sigma
+from ...engine.fit import Sigma
+from ...engine.sampling import Sample, samples_of
+from ...engine.sharing import learn_shared
 from ...files.errors import FileError
-from ...image.image import Stack
 from ...progress import Listener
 from ...restore.dictionary import Dictionary
 from ..options import Options, flag
 from ..plan.inputs import cause_of
 from ..values import UsageError
-from .loading import read_cropped, subjects_of
+from .loading import read_picture, request_for
 
 MOST_FILES_SAMPLED = 64
 
@@ -36,23 +36,12 @@ def read_dictionary(path: Path, options: Options) -> Dictionary:
 def learn_from_files(sources: Sequence[Path], options: Options, threads: int, progress: Listener) -> Dictionary | None:
     """From files spread evenly over the run. None if not one of them can be read."""
     count = min(len(sources), MOST_FILES_SAMPLED)
-    sample = [sources[number * len(sources) // count] for number in range(count)]
-    with suppress(_NothingReadable):
-        return pipeline.learn_shared(
-            _items(sample, options), count, options.settings, threads=threads, progress=progress
-        )
-    return None
 
+    def images() -> Iterator[tuple[list[Sample], Sigma]]:
+        for number in range(count):
+            with suppress(FileError):  # it is named when its own turn comes
+                picture = read_picture(sources[number * len(sources) // count], options)
+                request = request_for(picture.parts[0], options)
+                yield samples_of(request.image), request.sigma
 
-class _NothingReadable(Exception):
-    pass
-
-
-def _items(sources: Sequence[Path], options: Options) -> Iterator[tuple[Stack, Sigma]]:
-    subject = None
-    for source in sources:
-        with suppress(FileError):  # it is named when its own turn comes
-            subject = subjects_of(read_cropped(source, options), options)[0]
-            yield subject.stack, subject.sigma
-    if subject is None:
-        raise _NothingReadable
+    return learn_shared(images(), count, options.settings, threads, progress)

@@ -17,7 +17,7 @@ MOST_BYTES_HELD = 100 << 20
 _MOST_READERS = 4
 
 
-class Machine:
+class Resources:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self._changed = threading.Condition()

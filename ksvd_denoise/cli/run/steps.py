@@ -1,101 +1,84 @@
 """The three steps of every picture, whether from a file, a stream or on a cluster: load, denoise, deliver."""
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from ...engine import threads as pipeline
-from ...files.convert.adapting import check_fit
-from ...files.formats import TIFF, Format
+from ...engine.sampling import samples_of
+from ...engine.sharing import learn_shared, noise_of
+from ...engine.tasks import Request
+from ...engine.threads import Outcome, run_on_threads
+from ...files.convert.adapting import check_storable
+from ...files.convert.depth import with_samples
+from ...files.formats import TIFF
 from ...files.picture import Picture
 from ...files.writing import write
+from ...image.cutout import slices_of
+from ...noise.estimate.measure import rough_sigma
 from ...progress import Listener
-from ...restore.dictionary import Dictionary
 from ..options import Options
 from ..output.result import Result
 from ..places import blaming
 from ..plan.plan import Job
-from .loading import Subject, read_cropped, subjects_of
+from .loading import image_of, read_picture, request_for
+from .records import Common, Denoised, Loaded
 
 FAR = 2.0  # a sigma that is this many times too high or too low is taken for a mistake
 _SMALLEST_MEASURED = 32  # pixels across; less says too little to contradict the user
 
 
-@dataclass(frozen=True, eq=False)
-class Loaded:
-    subjects: list[Subject]
-    format: Format  # to be written
-    clean: np.ndarray | None  # the truth about the first subject
-
-
-@dataclass(frozen=True, eq=False)
-class Denoised:
-    loaded: Loaded
-    outcomes: list[pipeline.Outcome]  # one for each subject
-    result: Result
-
-
-def load(source: Path | bytes, job: Job, options: Options) -> Loaded:
+def load(source: Path | bytes, job: Job, common: Common) -> Loaded:
     """Read the picture, and refuse now whatever would fail after the work."""
-    picture = read_cropped(source, options)
+    options = common.options
+    picture = read_picture(source, options)
     format = job.format or picture.format
     with blaming(job.target):
-        check_fit(picture, format, options.depth)
-    clean = picture.samples if options.simulate else None
+        check_storable(picture, format, options.depth)
+    clean = image_of(picture, options) if options.simulate else None
     if job.reference or job.residual:
-        from . import judge as verdict
+        from . import judge
 
         if job.reference:
-            clean = verdict.read_reference(job.reference, picture, options)
+            clean = image_of(picture, options).like(judge.read_reference(job.reference, picture, options))
         if job.residual:
-            verdict.check_residual(picture, job.residual, format)
-    return Loaded(subjects_of(picture, options), format, clean)
+            judge.check_residual(picture, job.residual, format)
+    return Loaded(picture, [request_for(part, options, common.dictionary) for part in picture.parts], format, clean)
 
 
 def denoise(
-    loaded: Loaded, options: Options, dictionary: Dictionary | None, threads: int, progress: Listener
+    loaded: Loaded, options: Options, threads: int, progress: Listener, runners: Sequence[Callable[..., Outcome]] = ()
 ) -> Denoised:
-    """Everything that takes many cores."""
-    started = time.perf_counter()
-    subjects, first = loaded.subjects, loaded.subjects[0]
-    if dictionary is None and options.shares_dictionary and sum(s.picture.n_slices for s in subjects) > 1:
-        items = [(subject.stack, subject.sigma) for subject in subjects]
-        dictionary = pipeline.learn_shared(items, len(items), options.settings, threads=threads, progress=progress)
-    outcomes = [_denoise_subject(subject, options, dictionary, threads, progress) for subject in subjects]
+    """Everything that takes many cores. A stream brings its own runner for each image."""
+    started, picture, requests = time.perf_counter(), loaded.picture, loaded.requests
+    first = requests[0]
+    if options.shares_dictionary and not first.dictionary and sum(part.n_slices for part in picture.parts) > 1:
+        images = [(samples_of(request.image), request.sigma) for request in requests]
+        shared = learn_shared(images, len(images), options.settings, threads, progress)
+        requests = [replace(request, dictionary=shared) for request in requests]
+    outcomes = [
+        run(request, threads, progress, np.result_type(request.image.array, np.float32) if options.depth else None)
+        for run, request in zip(runners or [run_on_threads] * len(requests), requests, strict=True)
+    ]
     seconds, noise = time.perf_counter() - started, outcomes[0].noise
     result = Result(
-        *first.picture.size,
-        first.picture.n_slices,
+        *picture.size,
+        picture.n_slices,
         sigma=first.sigma if isinstance(first.sigma, float) else noise.sigma,
         noise=None if isinstance(first.sigma, float) else noise.describe(),
         seconds=seconds,
-        note=_note(first.picture, options),
-        doubt=_doubt(first, options, threads),
+        note=_note(picture, options),
+        doubt=_doubt(first, options, threads) if min(picture.size) >= _SMALLEST_MEASURED else None,
         dictionary=outcomes[0].dictionary if options.atlas or options.save_dictionary else None,
     )
     if loaded.clean is not None:
         from .judge import score
 
-        result = replace(result, comparison=score(loaded.clean, first, outcomes[0], options, threads))
+        result = replace(result, comparison=score(loaded.clean, first.image.array, outcomes[0].array, threads))
     return Denoised(loaded, outcomes, result)
-
-
-def _denoise_subject(
-    subject: Subject, options: Options, dictionary: Dictionary | None, threads: int, progress: Listener
-) -> pipeline.Outcome:
-    outcome = pipeline.denoise_stack(
-        subject.stack,
-        subject.sigma,
-        options.settings,
-        dictionary=dictionary,
-        threads=threads,
-        progress=progress,
-        dtype=np.result_type(subject.noisy, np.float32) if options.depth else None,
-    )
-    return outcome._replace(pixels=subject.as_samples(outcome.pixels))
 
 
 def deliver(
@@ -104,33 +87,34 @@ def deliver(
     """Write the picture last, so that a resumed run may take it as the sign that the rest is there."""
     result = denoised.result
     if residual or job.page:
-        from . import judge as verdict
+        from . import judge
 
         if residual:
-            result = replace(result, residual_gain=verdict.write_residual(denoised, job, options, residual))
+            result = replace(result, residual_gain=judge.write_residual(denoised, job, options, residual))
         if job.page:
-            result = replace(result, entry=verdict.write_page(denoised, job, options))
-    format, pairs = denoised.loaded.format, zip(denoised.loaded.subjects, denoised.outcomes, strict=True)
-    picture = Picture.from_parts([s.picture.with_samples(o.pixels, options.depth, format) for s, o in pairs])
+            result = replace(result, entry=judge.write_page(denoised, job, options))
+    format, pairs = denoised.loaded.format, zip(denoised.loaded.picture.parts, denoised.outcomes, strict=True)
+    picture = Picture.from_parts([with_samples(part, outcome.array, options.depth, format) for part, outcome in pairs])
     with blaming(job.target):
         losses = write(picture.stripped() if options.strip else picture, target, format, options.quality)
     return replace(result, losses=tuple(losses))
 
 
 def _note(picture: Picture, options: Options) -> str | None:
-    if picture.colour_is_guess and picture.format == TIFF and not options.separate_channels:
+    if picture.colour_is_guess and picture.format == TIFF and not (options.separate_channels or options.axes):
         return "its planes are stored as colours and denoised as such; if they are slices, give --separate-channels"
     return None
 
 
-def _doubt(subject: Subject, options: Options, threads: int) -> str | None:
+def _doubt(request: Request, options: Options, threads: int) -> str | None:
     """The quick reading clears a fitting sigma, so that the real measurement is seldom paid for."""
-    given = subject.sigma
+    given = request.sigma
     if options.quiet or options.simulate or not isinstance(given, float) or given == 0:
         return None
-    if min(subject.picture.size) < _SMALLEST_MEASURED or _near(pipeline.rough(subject.stack), given):
+    samples = samples_of(request.image)
+    if _near(float(np.median([rough_sigma(slices_of(sample)) for sample in samples])), given):
         return None
-    measured = pipeline.measure(subject.stack, threads)
+    measured = noise_of(samples, None, threads)
     if _near(measured.sigma, given):
         return None
     return (

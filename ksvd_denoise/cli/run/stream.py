@@ -8,34 +8,34 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from ...engine import threads as pipeline
+from ...engine.stream import Stream
+from ...files.codecs import capacity_of
 from ...files.errors import FileError
 from ...files.formats import PNG, Format, format_named
 from ...files.frames import split_frames
-from ...noise.model import NoiseModel
 from ..options import Options
 from ..output.result import Failure, Result
 from ..places import blaming, is_pipe, open_source, open_target
 from ..plan.plan import Job
-from .job import Batch, Follow
-from .steps import Denoised, Loaded, deliver, denoise, load
+from .records import Common, Denoised, Follow, Loaded
+from .steps import deliver, denoise, load
 
 Item = TypeVar("Item")
 
 
-def run_stream(job: Job, batch: Batch, threads: int, follow: Follow) -> Iterator[Result | Failure]:
+def run_stream(job: Job, common: Common, threads: int, follow: Follow) -> Iterator[Result | Failure]:
     """A result for each frame. The first failure ends the stream, since a gap would shift all that follows."""
     overlap = _ahead if threads > 1 else iter
     try:
-        frames = overlap(_loaded_frames(job, batch.options))
-        yield from _deliver_frames(overlap(_denoised_frames(frames, job, batch, threads, follow)), job, batch.options)
+        frames = overlap(_loaded_frames(job, common))
+        yield from _deliver_frames(overlap(_denoised_frames(frames, job, common, threads, follow)), job, common.options)
     except Exception as error:
         yield Failure.of(error)
 
 
-def _loaded_frames(job: Job, options: Options) -> Iterator[Loaded]:
-    for number, frame in enumerate(split_frames(open_source(job.source), options.max_pixels)):
-        loaded = load(frame, job, options)
+def _loaded_frames(job: Job, common: Common) -> Iterator[Loaded]:
+    for number, frame in enumerate(split_frames(open_source(job.source), common.options.max_pixels)):
+        loaded = load(frame, job, common)
         if number:
             _check_chained(job.target, loaded.format)
             if job.residual:
@@ -44,24 +44,19 @@ def _loaded_frames(job: Job, options: Options) -> Iterator[Loaded]:
 
 
 def _check_chained(target: Path, format: Format | None) -> None:
-    if not (is_pipe(target) or format == PNG or (format and format.can_hold("frames"))):
+    if not (is_pipe(target) or format == PNG or (format and capacity_of(format).holds("frames"))):
         raise FileError(f"several frames cannot go into {target}: write them as PNG or PPM, or to a pipe")
 
 
 def _denoised_frames(
-    frames: Iterator[Loaded], job: Job, batch: Batch, threads: int, follow: Follow
+    frames: Iterator[Loaded], job: Job, common: Common, threads: int, follow: Follow
 ) -> Iterator[Denoised]:
-    options, dictionary = batch.options, batch.dictionary
-    noise: NoiseModel | None = None
+    options = common.options
+    streams: list[Stream] = []
     for loaded in frames:
-        first, *others = loaded.subjects
-        if first.sigma is None:  # an estimate that wavers from frame to frame would show as flicker
-            noise = pipeline.measure(first.stack, threads).steadied(noise)
-            loaded = replace(loaded, subjects=[replace(first, sigma=noise), *others])
+        streams = streams or [Stream(options.shares_dictionary) for _ in loaded.requests]
         with follow(job.title) as progress:
-            denoised = denoise(loaded, options, dictionary, threads, progress)
-        if options.shares_dictionary:
-            dictionary = denoised.outcomes[0].dictionary
+            denoised = denoise(loaded, options, threads, progress, [stream.run for stream in streams])
         options = replace(options, quiet=True)  # the sigma is doubted once at most
         yield denoised
 

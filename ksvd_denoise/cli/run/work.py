@@ -12,8 +12,9 @@ from ..output.tally import Tally
 from ..places import is_pipe
 from ..plan.plan import Job, Plan
 from .dictionaries import learn_from_files, read_dictionary
-from .job import Batch, run_job
-from .resources import Machine
+from .job import run_job
+from .records import Common
+from .resources import Resources
 from .stream import run_stream
 
 COMPILING = "Compiling for this processor. This happens once; later runs start quickly."
@@ -26,38 +27,38 @@ def work(plan: Plan, options: Options, tally: Tally) -> None:
             from .cluster import connect, run_on_cluster
 
             with connect(options.scheduler) as client:  # first, so that a wrong address costs no learning
-                run_on_cluster(client, plan.jobs, _batch(plan, options, threads, tally), tally)
+                run_on_cluster(client, plan.jobs, _common(plan, options, threads, tally), tally)
             return
-        batch, first = _batch(plan, options, threads, tally), plan.jobs[0]
+        common, first = _common(plan, options, threads, tally), plan.jobs[0]
         if is_pipe(first.source):
-            for result in run_stream(first, batch, threads, tally.display.following):
+            for result in run_stream(first, common, threads, tally.display.following):
                 tally.add(first, result)
         else:
-            _run_here(plan.jobs, batch, Machine(threads), tally)
+            _run_here(plan.jobs, common, Resources(threads), tally)
 
 
-def _batch(plan: Plan, options: Options, threads: int, tally: Tally) -> Batch:
+def _common(plan: Plan, options: Options, threads: int, tally: Tally) -> Common:
     dictionary: Dictionary | None = None
     if options.dictionary:
         dictionary = read_dictionary(options.dictionary, options)
-    elif options.shares_dictionary and plan.is_batch:
+    elif options.shares_dictionary and plan.is_many:
         # Finished files count too, so that a resumed run learns the same atoms.
         sources = [job.source for job in plan.all_jobs]
         with tally.display.learning() as progress:
             dictionary = learn_from_files(sources, options, threads, progress)
-    return Batch(options, dictionary, len(plan.jobs))
+    return Common(options, dictionary, len(plan.jobs))
 
 
-def _run_here(jobs: Sequence[Job], batch: Batch, machine: Machine, tally: Tally) -> None:
+def _run_here(jobs: Sequence[Job], common: Common, resources: Resources, tally: Tally) -> None:
     waiting, stopped = iter(jobs), threading.Event()
 
     def take_jobs(_: int) -> None:
         try:
             while not stopped.is_set() and (job := next(waiting, None)):
-                tally.add(job, run_job(job, batch, machine, tally.display.following))
+                tally.add(job, run_job(job, common, resources, tally.display.following))
         finally:  # no job is left, or the results cannot be written down
             stopped.set()
 
-    n_lanes = min(machine.threads, len(jobs))
+    n_lanes = min(resources.threads, len(jobs))
     with ThreadPoolExecutor(n_lanes) as pool:
         list(pool.map(take_jobs, range(n_lanes)))

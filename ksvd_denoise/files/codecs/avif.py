@@ -13,13 +13,18 @@ import imagecodecs
 import numpy as np
 from PIL.AvifImagePlugin import AvifImageFile
 
+from ...image.region import Region
 from ..errors import FileError
-from ..formats import AVIF, check_size
-from ..metadata.records import Box, ColourCodes, Metadata, Native
+from ..formats import AVIF, Capacity, check_size
+from ..metadata.records import ColourCodes, Metadata, Native
 from ..picture import Picture
 from ..streams import read_exactly
 from .containers import box, boxes
 from .pillow import DEFAULT_QUALITY, metadata_of
+
+CAPACITIES = {
+    AVIF: Capacity("alpha colour_codes icc exif xmp", ("uint8", "uint16"), 32768, (1023, 4095), drops_opaque_alpha=True)
+}
 
 Property = tuple[bytes, bytes]
 
@@ -42,7 +47,7 @@ class AvifProperties(Native):
     def names(self) -> list[str]:
         return [_COPIED[name] for name, data in self.properties if name != b"pasp" or data[:4] != data[4:]]
 
-    def cropped(self, box: Box) -> Self:
+    def cropped(self, region: Region) -> Self:
         kept = tuple(item for item in self.properties if item[0] != b"clap")
         return replace(self, properties=kept, lost=(_COPIED[b"clap"],) * (kept != self.properties))
 

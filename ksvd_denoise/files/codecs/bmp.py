@@ -7,14 +7,15 @@ from typing import BinaryIO
 import numpy as np
 from PIL import BmpImagePlugin
 
-from ..convert.depth import blocks
-from ..convert.packing import PALETTE_LOSS, Indexed, index_again, nearest_levels, pack_rows, spread
-from ..formats import BMP
+from ...image.runs import row_runs
+from ..formats import BMP, Capacity
 from ..metadata.records import Metadata
 from ..picture import Picture
 from ..streams import read_exactly
+from .packing import PALETTE_LOSS, Indexed, index_again, nearest_levels, pack_rows, spread
 from .pillow import open_image, palette_of, to_array
 
+CAPACITIES = {BMP: Capacity("alpha icc dpi")}
 _FILE_HEADER = struct.Struct("<2sI4xI")
 _INFO = struct.Struct("<IiiHHIIiiII")
 _VERSION_5 = struct.Struct("<4I4s48xIII4x")
@@ -63,7 +64,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         table, bits = b"", 8 * len(order)
     stride = -(-width * bits // 32) * 4
     file.write(_headers(picture, bits, table, height * stride))
-    for block in blocks(pixels.shape):
+    for block in row_runs(pixels.shape):
         rows = pixels[::-1][block][..., order].reshape(-1, width * len(order))
         rows = pack_rows(rows, bits) if bits < 8 else rows
         file.write(np.pad(rows, ((0, 0), (0, stride - rows.shape[1]))).tobytes())

@@ -12,14 +12,15 @@ from typing import BinaryIO
 import numpy as np
 from astropy.io import fits
 
-from ..convert.depth import blocks
+from ...image.runs import row_runs
 from ..errors import FileError
-from ..formats import FITS, check_size, check_total
+from ..formats import FITS, Capacity, check_size, check_total
 from ..metadata.records import Metadata
 from ..picture import Picture
 from ..streams import CUT_SHORT, read_exactly
 from .fits_units import CHECKSUMS, FitsUnits, Passenger, mosaic_period, shape_of, stored_dtype, without_checksums
 
+CAPACITIES = {FITS: Capacity("bands stack parts nodata maxval", None)}
 _RECORD = 2880
 _NOT_SCIENCE = re.compile(
     r"DQ|MASK|FLAG|BPM|QUAL|SEG|CTX|^CON$"  # masks
@@ -83,6 +84,7 @@ def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...], after: tuple[Pa
         FITS,
         "bands" if is_colour else "grey",
         mosaic=1 if is_colour else mosaic_period(header),
+        stored_axes="CYX" * is_colour,
         nodata=nodata,
         metadata=Metadata(native=FitsUnits(header, shape, before, after, scaled)),
         losses=tuple(losses),
@@ -129,7 +131,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
             _declare_type(header, planes.dtype, part.nodata)
         _write_passengers(units.before, file)
         file.write(_header_bytes(header))
-        for block in blocks((*planes.shape, 1)):
+        for block in row_runs((*planes.shape, 1)):
             file.write(_to_stored(planes[block], header, units.scaled, part.nodata).data)
         file.write(bytes(-file.tell() % _RECORD))
         _write_passengers(units.after, file)

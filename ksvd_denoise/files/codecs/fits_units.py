@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from astropy.io import fits
 
-from ..metadata.records import Box, Native
+from ...image.region import Region
+from ..metadata.records import Native
 
 _STRUCTURE = re.compile(r"(SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BZERO|BSCALE|BLANK)$")
 _KEPT_BY_STRIP = ("EXTNAME", "EXTVER", "BUNIT", "ROWORDER", "BAYERPAT", "COLORTYP", "XBAYROFF", "YBAYROFF")
@@ -50,12 +51,12 @@ class FitsUnits(Native):
         )
         return replace(self, header=strip(self.header), before=before, after=after)
 
-    def cropped(self, box: Box) -> Self:
+    def cropped(self, region: Region) -> Self:
         before, after = (
-            tuple(_cropped_unit(unit, self.shape[-2:], box) for unit in units) for units in (self.before, self.after)
+            tuple(_cropped_unit(unit, self.shape[-2:], region) for unit in units) for units in (self.before, self.after)
         )
-        shape = (*self.shape[:-2], box.height, box.width)
-        return replace(self, header=_moved(self.header, box), shape=shape, before=before, after=after)
+        shape = (*self.shape[:-2], region.height, region.width)
+        return replace(self, header=_moved(self.header, region), shape=shape, before=before, after=after)
 
     def at_new_depth(self, same_units: bool) -> Self:
         header = self.header.copy()
@@ -84,10 +85,10 @@ def stored_dtype(header: fits.Header) -> np.dtype:
     return np.dtype("u1" if bits == 8 else f">{'f' if bits < 0 else 'i'}{abs(bits) // 8}")
 
 
-def _moved(header: fits.Header, box: Box) -> fits.Header:
+def _moved(header: fits.Header, region: Region) -> fits.Header:
     """The header of a crop, in which every pixel keeps its place on the sky."""
     header = header.copy()
-    for axis, shift, length in ((1, box.left, box.width), (2, box.top, box.height)):
+    for axis, shift, length in ((1, region.left, region.width), (2, region.top, region.height)):
         header[f"NAXIS{axis}"] = length
         if f"CTYPE{axis}" in header:
             header.setdefault(f"CRPIX{axis}", 0.0)
@@ -98,13 +99,13 @@ def _moved(header: fits.Header, box: Box) -> fits.Header:
     return header
 
 
-def _cropped_unit(unit: Passenger, size: tuple[int, ...], box: Box) -> Passenger:
+def _cropped_unit(unit: Passenger, size: tuple[int, ...], region: Region) -> Passenger:
     shape = shape_of(unit.header)
     if not is_image(unit.header) or shape[-2:] != size:
         return unit
     data = np.frombuffer(unit.data, stored_dtype(unit.header), math.prod(shape)).reshape(shape)
-    cut = data[..., box.top : box.top + box.height, box.left : box.left + box.width]
-    return Passenger(without_checksums(_moved(unit.header, box)), cut.tobytes())
+    cut = data[..., region.top : region.top + region.height, region.left : region.left + region.width]
+    return Passenger(without_checksums(_moved(unit.header, region)), cut.tobytes())
 
 
 def without_checksums(header: fits.Header) -> fits.Header:

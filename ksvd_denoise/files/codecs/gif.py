@@ -9,14 +9,15 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from ..convert.packing import Indexed, index
 from ..errors import FileError
-from ..formats import GIF
+from ..formats import GIF, Capacity
 from ..metadata.records import Metadata, as_text
 from ..picture import Picture
 from ..streams import CUT_SHORT
+from .packing import Indexed, index
 from .pillow import from_array, open_image, read_frames
 
+CAPACITIES = {GIF: Capacity("alpha animation text", max_side=65535)}
 _TRAILER = b";"
 _KEEP, _CLEAR = 1, 2
 _PALETTE_SAMPLE = 1 << 15  # pixels; choosing the colours from all takes several times as long as the rest

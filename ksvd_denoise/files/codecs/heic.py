@@ -7,12 +7,13 @@ import numpy as np
 import pillow_heif
 
 from ..errors import FileError
-from ..formats import HEIC, check_size
+from ..formats import HEIC, Capacity, check_size
 from ..metadata.records import ColourCodes, Native
 from ..picture import Picture
 from .containers import boxes
 from .pillow import metadata_of
 
+CAPACITIES = {HEIC: Capacity("alpha parts colour_codes icc exif xmp", ("uint8", "uint16"), 16384, (1023, 4095))}
 _HDR_KEYS = (
     "content_light_level",
     "mastering_display_colour_volume",

@@ -6,15 +6,17 @@ from typing import BinaryIO, Self
 
 from PIL.JpegImagePlugin import JpegImageFile
 
+from ...image.region import Region
 from ..errors import FileError
-from ..formats import JPEG
+from ..formats import JPEG, Capacity
 from ..metadata.exif import Exif
 from ..metadata.ifd import EXIF, MAKER_NOTE
-from ..metadata.records import Box, Metadata, Native, as_text
+from ..metadata.records import Metadata, Native, as_text
 from ..picture import Picture
 from ..streams import CUT_SHORT
 from .pillow import DEFAULT_QUALITY, from_array, metadata_of, open_image, to_array
 
+CAPACITIES = {JPEG: Capacity("cmyk icc exif xmp dpi text iptc", max_side=65500)}
 _START, _END = b"\xff\xd8\xff", b"\xff\xd9"
 _APP0, _JUMBF, _PHOTOSHOP, _COMMENT = 0xE0, 0xEB, 0xED, 0xFE
 _LONGEST_SEGMENT = 65533
@@ -48,7 +50,7 @@ class JpegSegments(Native):
     def stripped(self) -> Self:
         return replace(self, segments=())
 
-    def cropped(self, box: Box) -> Self:
+    def cropped(self, region: Region) -> Self:
         """They hold previews, paths and depth maps of the whole picture."""
         return replace(self, segments=(), lost=(*self.lost, *self.names()))
 

@@ -7,11 +7,14 @@ from typing import BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from ..convert.depth import blocks
+from ...image.axes import guess_axes
+from ...image.runs import row_runs
 from ..errors import FileError
-from ..formats import NPY, check_size
+from ..formats import NPY, Capacity, check_size
 from ..metadata.records import Metadata, Native
-from ..picture import Picture, has_channel_axis
+from ..picture import Picture
+
+CAPACITIES = {NPY: Capacity("alpha bands stack maxval", None)}
 
 
 class ChannelsLast(Native):
@@ -23,7 +26,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     shape, _, dtype = read_header(file)
     if dtype.kind not in "uif" or len(shape) < 2:
         raise FileError(f"an array of {dtype.name} with shape {shape} is not an image")
-    has_channels = has_channel_axis(shape)
+    has_channels = "S" in guess_axes(shape)
     *slices, height, width = shape[:-1] if has_channels else shape
     check_size(max_pixels, width, height, math.prod(slices))
     file.seek(0)
@@ -37,12 +40,10 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
 
 def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     pixels, keeps_axes = picture.pixels, isinstance(picture.metadata.native, ChannelsLast)
-    if (
-        picture.colour == "bands" and not keeps_axes
-    ):  # on the last axis they would be read back as colours, or as columns
+    if picture.colour == "bands" and not keeps_axes:  # last, they would be read back as colours or as columns
         pixels = np.moveaxis(pixels, -1, -3)[..., None]
     shape = pixels.shape[:-1] if pixels.shape[-1] == 1 and not keeps_axes else pixels.shape
     npy.write_array_header_1_0(file, {"descr": pixels.dtype.str, "fortran_order": False, "shape": shape})
-    for block in blocks(pixels.shape):
+    for block in row_runs(pixels.shape):
         file.write(np.ascontiguousarray(pixels[block]).data)
     return []

@@ -8,7 +8,7 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 from PIL import Image
 
-from ..convert.depth import blocks
+from ...image.runs import row_runs
 from ..errors import FileError
 from ..formats import MAX_PIXELS, Format, check_size, over_limit
 from ..metadata.records import Animation, Metadata
@@ -34,7 +34,7 @@ def open_image(plugin: Callable[[BinaryIO], Opened], file: BinaryIO, max_pixels:
 def to_array(image: Image.Image, mode: str) -> np.ndarray:
     """(height, width, channels). By strips, since `np.asarray` holds two more copies of the whole."""
     pixels = np.empty((image.height, image.width, Image.getmodebands(mode)), np.uint8)
-    for (rows,) in blocks(pixels.shape):
+    for (rows,) in row_runs(pixels.shape):
         strip = image.crop((0, rows.start, image.width, min(rows.stop, image.height)))
         pixels[rows] = np.atleast_3d(np.asarray(strip if strip.mode == mode else strip.convert(mode)))
     return pixels

@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from ...image.region import Region
 from ..errors import FileError
-from ..metadata.records import Box, ColourCodes, Metadata, Native
+from ..metadata.records import ColourCodes, Metadata, Native
 from .png_chunks import Chunk
 
 _TEXT = {b"tEXt", b"zTXt", b"iTXt"}
@@ -50,7 +51,7 @@ class PngChunks(Native):
     def stripped(self) -> Self:
         return replace(self, chunks=tuple(chunk for chunk in self.chunks if chunk.kind in _LOOK))
 
-    def cropped(self, box: Box) -> Self:
+    def cropped(self, region: Region) -> Self:
         """XMP and IPTC are written anew, without the previews that their chunks may hold."""
         offsets = [chunk for chunk in self.chunks if chunk.kind == b"oFFs"]
         chunks = tuple(c for c in self.chunks if c not in offsets and not c.data.startswith(_ANY_XMP + _HEX_IPTC))

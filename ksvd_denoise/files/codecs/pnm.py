@@ -9,13 +9,21 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
-from ..convert.depth import blocks, white_of
-from ..convert.packing import spread
+from ...image.runs import row_runs
 from ..errors import FileError
-from ..formats import PAM, PBM, PFM, PNM, PPM, check_size
+from ..formats import PAM, PBM, PFM, PGM, PNM, PPM, Capacity, check_size
 from ..metadata.records import Metadata, Native, as_text
 from ..picture import Picture
 from ..streams import CUT_SHORT, read_exactly
+from .packing import spread
+
+CAPACITIES = {
+    **dict.fromkeys((PNM, PPM), Capacity("frames maxval text", ("uint8", "uint16"))),
+    PGM: Capacity("frames maxval text", ("uint8", "uint16"), only="grey"),
+    PBM: Capacity("frames maxval text", only="bilevel"),
+    PAM: Capacity("frames maxval text alpha cmyk bands", ("uint8", "uint16")),
+    PFM: Capacity("", ("float32",), float_white="always"),
+}
 
 MAGICS = {b"P1": 1, b"P2": 1, b"P3": 3, b"P4": 1, b"P5": 1, b"P6": 3, b"P7": 0, b"Pf": 1, b"PF": 3}
 """With the number of channels of each; PAM states its own."""
@@ -185,7 +193,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     for index in np.ndindex(pixels.shape[:-3]):
         frame = pixels[index][::-1] if picture.format == PFM else pixels[index]
         file.write(header)
-        for block in blocks(frame.shape):
+        for block in row_runs(frame.shape):
             rows = np.packbits(frame[block] < 128, axis=1) if bilevel else frame[block]
             file.write(np.ascontiguousarray(rows, dtype).data)
     return ["the stack's axes"] if pixels.ndim > 4 else []
@@ -200,8 +208,8 @@ def _header(picture: Picture, channels: int, bilevel: bool) -> bytes:
     comment = b"".join(b"# %s\n" % line for line in picture.metadata.comment().splitlines())
     if picture.format == PAM:
         tuple_type = _TUPLE_TYPES[picture.colour] + b"_ALPHA" * picture.alpha
-        fields = (comment, width, height, channels, int(white_of(picture)), tuple_type)
+        fields = (comment, width, height, channels, int(picture.white), tuple_type)
         return b"P7\n%sWIDTH %d\nHEIGHT %d\nDEPTH %d\nMAXVAL %d\nTUPLTYPE %s\nENDHDR\n" % fields
     if bilevel:
         return b"P4\n%s%d %d\n" % (comment, width, height)
-    return b"%s\n%s%d %d\n%d\n" % (b"P6" if channels == 3 else b"P5", comment, width, height, int(white_of(picture)))
+    return b"%s\n%s%d %d\n%d\n" % (b"P6" if channels == 3 else b"P5", comment, width, height, int(picture.white))

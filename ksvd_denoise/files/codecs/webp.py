@@ -8,12 +8,13 @@ from typing import BinaryIO
 import numpy as np
 from PIL.WebPImagePlugin import WebPImageFile
 
-from ..formats import WEBP
+from ..formats import WEBP, Capacity
 from ..metadata.records import Animation
 from ..picture import Picture
 from .containers import riff_chunk, riff_chunks
 from .pillow import DEFAULT_QUALITY, from_array, metadata_of, open_image, read_frames
 
+CAPACITIES = {WEBP: Capacity("alpha animation icc exif xmp", max_side=16383, drops_opaque_alpha=True)}
 _FLAGS = {b"ICCP": 0x20, b"EXIF": 0x08, b"XMP ": 0x04, b"ANIM": 0x02}
 _ALPHA_FLAG = 0x10
 _FRAME_HEADER = 16

@@ -1,15 +1,13 @@
 """Storing samples in a given type: scaling, rounding and clipping, a few rows at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..formats import PFM, TIFF, Depth, Format
-
-if TYPE_CHECKING:
-    from ..picture import Picture
+from ...image.runs import row_runs
+from ..codecs import capacity_of
+from ..formats import Depth, Format
+from ..picture import Picture
 
 DTYPES: dict[str, np.dtype] = {
     "8": np.dtype(np.uint8),
@@ -17,7 +15,6 @@ DTYPES: dict[str, np.dtype] = {
     "float": np.dtype(np.float32),
 }
 _FLOAT_MAX = float(np.finfo(np.float32).max)
-BLOCK_SAMPLES = 1 << 18
 NOISE_MARGIN = 0.25
 """The share of a range by which noise may overshoot it, in floats that are still taken to have that range."""
 
@@ -35,22 +32,44 @@ class Change:
     losses: tuple[str, ...] = ()
 
 
-def white_of(picture: "Picture") -> float:
-    return picture.full_scale or 1
+def with_samples(
+    picture: Picture, samples: np.ndarray, depth: Depth | None = None, format: Format | None = None
+) -> Picture:
+    """The picture with new samples, of the shape and in the units of its own.
 
-
-def plan_depth(picture: "Picture", depth: Depth | None, format: Format | None = None) -> Change:
-    """Integers keep their look, from full scale to full scale."""
-    old = picture.pixels.dtype
+    They are rounded and clipped if need be, and not copied if they can be stored as they are. With a `depth`, pass
+    unrounded floats, so that the added bits hold something, and the `format` to be written.
+    """
+    samples, old = samples[..., None] if picture.n_channels == 1 else samples, picture.pixels.dtype
     if depth is None or (DTYPES[depth] == old and picture.maxval is None):
-        return Change(old, picture.maxval, nodata=picture.nodata)
-    return _plan_floats(picture, format) if depth == "float" else plan_integers(picture, DTYPES[depth])
+        change = Change(old, picture.maxval, nodata=picture.nodata)
+        if depth is None or picture.full_scale:
+            return replace(picture, pixels=_converted(picture, samples, change), bits=None if depth else picture.bits)
+    else:
+        change = _to_floats(picture, format) if depth == "float" else to_integers(picture, DTYPES[depth])
+    return convert(picture, samples, change)
 
 
-def _plan_floats(picture: "Picture", format: Format | None) -> Change:
-    """Photo editors and all readers of PFM take 1 for white. Measurements keep their units."""
-    white, has_white = white_of(picture), picture.pixels.dtype in (np.uint8, np.uint16)
-    if has_white and picture.nodata is None and (format == PFM or (format == TIFF and picture.is_photo)):
+def convert(picture: Picture, samples: np.ndarray, change: Change) -> Picture:
+    """The picture with these samples (channels last), after a change of depth."""
+    native = picture.metadata.native.at_new_depth(same_units=change.gain == 1 and change.zero == 0)
+    return replace(
+        picture,
+        pixels=_converted(picture, samples, change),
+        maxval=change.maxval,
+        bits=None,
+        palette=None,
+        nodata=change.nodata,
+        metadata=replace(picture.metadata, native=native),
+        losses=picture.losses + change.losses,
+    )
+
+
+def _to_floats(picture: Picture, format: Format | None) -> Change:
+    """Photo editors take 1 for white. Measurements keep their units."""
+    white, has_white = picture.white, picture.pixels.dtype in (np.uint8, np.uint16)
+    when = capacity_of(format).float_white if format else "never"
+    if has_white and picture.nodata is None and (when == "always" or (when == "photos" and picture.is_photo)):
         return Change(DTYPES["float"], gain=1 / white, alpha_gain=1 / white, losses=(_new_units(0, white, 1),))
     nodata = None if picture.nodata is None else float(np.float32(np.clip(picture.nodata, -_FLOAT_MAX, _FLOAT_MAX)))
     return Change(DTYPES["float"], alpha_gain=1 / white, nodata=nodata)
@@ -60,20 +79,21 @@ def _new_units(low: float, high: float, top: int) -> str:
     return f"the samples' units ({low:.6g} to {high:.6g} became 0 to {top})"
 
 
-def plan_integers(picture: "Picture", dtype: np.dtype, maxval: int | None = None) -> Change:
+def to_integers(picture: Picture, dtype: np.dtype, maxval: int | None = None) -> Change:
+    """Integers keep their look, from full scale to full scale."""
     top = maxval or np.iinfo(dtype).max
     losses: tuple[str, ...] = ()
     if picture.pixels.dtype in (np.uint8, np.uint16):
-        zero, gain = 0.0, top / white_of(picture)
+        zero, gain = 0.0, top / picture.white
     else:
-        zero, gain, losses = _fit_values(picture, top)
+        zero, gain, losses = _scaling_of(picture, top)
     nodata = None
     if picture.nodata is not None:
         nodata = float(np.clip(np.rint(np.nan_to_num((picture.nodata - zero) * gain)), 0, top))
-    return Change(dtype, maxval, zero, gain, top / white_of(picture), nodata, losses)
+    return Change(dtype, maxval, zero, gain, top / picture.white, nodata, losses)
 
 
-def _fit_values(picture: "Picture", top: int) -> tuple[float, float, tuple[str, ...]]:
+def _scaling_of(picture: Picture, top: int) -> tuple[float, float, tuple[str, ...]]:
     """Data with no set white: 0-1 is full scale, counts that fit stay counts, and the rest is stretched."""
     low, high, has_gaps = _value_range(picture)
     losses = ("NaN and infinity (clipped, NaN to 0)",) if has_gaps else ()
@@ -87,9 +107,9 @@ def _fit_values(picture: "Picture", top: int) -> tuple[float, float, tuple[str, 
     return low, top / ((high - low) or 1), (*losses, _new_units(low, high, top))
 
 
-def _value_range(picture: "Picture") -> tuple[float, float, bool]:
+def _value_range(picture: Picture) -> tuple[float, float, bool]:
     low, high, has_gaps = np.inf, -np.inf, False
-    for block in blocks(picture.pixels.shape):
+    for block in row_runs(picture.pixels.shape):
         values = picture.pixels[block][..., : picture.n_channels]
         finite = np.isfinite(values)
         has_gaps |= not finite.all()
@@ -99,16 +119,8 @@ def _value_range(picture: "Picture") -> tuple[float, float, bool]:
     return (low, high, has_gaps) if low <= high else (0, 1, has_gaps)
 
 
-def blocks(shape: tuple[int, ...]) -> Iterator[tuple]:
-    """Indices of runs of rows that cover pixels of this shape, so that temporaries stay small."""
-    rows = max(1, BLOCK_SAMPLES // (shape[-2] * shape[-1]))
-    for index in np.ndindex(shape[:-3]):
-        for top in range(0, shape[-3], rows):
-            yield (*index, slice(top, top + rows))
-
-
 @np.errstate(over="ignore", invalid="ignore")
-def convert(picture: "Picture", samples: np.ndarray, change: Change) -> np.ndarray:
+def _converted(picture: Picture, samples: np.ndarray, change: Change) -> np.ndarray:
     """New pixels from `samples` (channels last) and the picture's own extra channels."""
     n = picture.n_channels
     if samples.shape != (*picture.pixels.shape[:-1], n):
@@ -117,7 +129,7 @@ def convert(picture: "Picture", samples: np.ndarray, change: Change) -> np.ndarr
     if plain and not picture.n_extra and picture.nodata is None:
         return samples
     pixels = np.empty(picture.pixels.shape, change.dtype)
-    for block in blocks(pixels.shape):
+    for block in row_runs(pixels.shape):
         old, new, values = picture.pixels[block], pixels[block], samples[block]
         if picture.premultiplied and picture.full_scale:  # a colour cannot exceed its own opacity
             values = np.minimum(values, np.maximum(old[..., :n], old[..., n, None]))

@@ -5,19 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
+from ...image.region import Region
 from .exif import Exif
 
 # A value that is a JPEG or PNG in base 64: thumbnails, and the originals and depth maps of phones.
 _PICTURE_IN_XMP = re.compile(rb"""(?<=[>"'])\s*+(?:/9j/|iVBORw0KGgo)[^<"']*""")
-
-
-class Box(NamedTuple):
-    """A rectangle of the stored pixels."""
-
-    left: int
-    top: int
-    width: int
-    height: int
 
 
 @dataclass(frozen=True)
@@ -39,7 +31,7 @@ class Native:
         """Without whatever describes the picture rather than shapes its look."""
         return self
 
-    def cropped(self, box: Box) -> Self:
+    def cropped(self, region: Region) -> Self:
         return self
 
     def at_new_depth(self, same_units: bool) -> Self:
@@ -100,10 +92,10 @@ class Metadata:
         exif = None if self.icc else Exif.parse(self.exif).colour_space_only().block()
         return replace(self, exif=exif, xmp=None, iptc=None, text={}, native=self.native.stripped())
 
-    def cropped(self, box: Box) -> "Metadata":
+    def cropped(self, region: Region) -> "Metadata":
         """Previews go, since they would show what was cut away."""
-        exif = Exif.parse(self.exif).cropped(box.width, box.height).block()
-        native = self.native.cropped(box)
+        exif = Exif.parse(self.exif).cropped(region.width, region.height).block()
+        native = self.native.cropped(region)
         if Exif.parse(self.exif).has_maker_preview:
             native = replace(native, lost=(*native.lost, "the maker note (it holds a preview)"))
         return replace(self, exif=exif, xmp=self.xmp and without_previews(self.xmp), native=native)

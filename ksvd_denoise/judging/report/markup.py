@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from ... import __version__
+from ...version import __version__
 
 _LARGEST_PROFILE = 8192  # every picture on the page repeats it; those of cameras and screens are smaller
 

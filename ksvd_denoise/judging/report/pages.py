@@ -6,8 +6,8 @@ from html import escape
 
 import numpy as np
 
+from ...image.image import Image
 from ..atlas import draw_sheet
-from ..layout import Layout
 from ..residual import MID_GREY, visible_residual
 from ..scores import figure
 from .charts import Line, line_chart
@@ -42,7 +42,7 @@ def report_page(run: Run, *, index: str | None = None) -> bytes:
 def summarise(run: Run, page: str) -> Entry:
     """The run's line in an index. `page` is the path of its own page, from the index's folder."""
     view = choose_views(run)[0]
-    small = view.overview(math.ceil(max(view.box) / THUMBNAIL_SIDE))
+    small = view.overview(math.ceil(max(view.region) / THUMBNAIL_SIDE))
     thumbnail = data_url(view.stretch.apply(small.after), lossless=False)
     return Entry(run.name, page, facts=_facts(run, view), thumbnail=thumbnail)
 
@@ -64,10 +64,10 @@ def index_page(entries: Sequence[Entry], title: str) -> bytes:
 
 
 def _facts(run: Run, view: View) -> dict[str, str]:
-    *leading, _, _, channels = run.layout.samples(run.before).shape
-    kind = "colour" if run.layout.is_colour(run.before) else "grey" if channels == 1 else f"{channels} channels"
+    *leading, _, _, channels = run.before.samples.shape
+    kind = "colour" if run.before.is_colour else "grey" if channels == 1 else f"{channels} channels"
     slices = f", {math.prod(leading)} slices" if math.prod(leading) > 1 else ""
-    facts = {"Picture": f"{view.box.width} \N{MULTIPLICATION SIGN} {view.box.height}, {kind}{slices}"}
+    facts = {"Picture": f"{view.region.width} \N{MULTIPLICATION SIGN} {view.region.height}, {kind}{slices}"}
     if run.noise is not None:
         facts["Noise"] = f"sigma {run.noise.sigma:.4g}, {run.noise.describe()}"
     if run.comparison is not None:
@@ -88,27 +88,28 @@ def _view(view: View, n_views: int, icc_profile: bytes | None) -> str:
             f"The overview is reduced {pieces[0].reduction} times, which hides noise. "
             "The outlined windows hold every pixel, without loss."
         )
-    size = f'data-width="{view.box.width}" data-height="{view.box.height}"'
+    size = f'data-width="{view.region.width}" data-height="{view.region.height}"'
     return f'<div class="view" {size} data-note="{" ".join(notes)}">{images}</div>'
 
 
 def _piece(piece: Piece, view: View, icc_profile: bytes | None) -> str:
     lossless = piece.reduction == 1
-    residual, gain = visible_residual(piece.before, piece.after, Layout(channel_axis=-1))
+    residual, gain = visible_residual(Image(piece.before, "YXC"), piece.after)
     steps = np.rint((residual.astype(np.float32) - MID_GREY) / RESIDUAL_STEP)
-    layers = {
+    sides = {
         "before": data_url(view.stretch.apply(piece.before), lossless=lossless, icc_profile=icc_profile),
         "after": data_url(view.stretch.apply(piece.after), lossless=lossless, icc_profile=icc_profile),
         "residual": data_url((MID_GREY + RESIDUAL_STEP * steps).clip(0, 255).astype(np.uint8), lossless=lossless),
     }
-    images = "".join(f'<img class="{name}" alt="" src="{url}">' for name, url in layers.items())
-    return f'<div data-box="{",".join(map(str, piece.box))}" data-reach="{MID_GREY / gain:.3g}">{images}</div>'
+    images = "".join(f'<img class="{name}" alt="" src="{url}">' for name, url in sides.items())
+    top, left, height, width, *_ = piece.region
+    return f'<div data-box="{left},{top},{width},{height}" data-reach="{MID_GREY / gain:.3g}">{images}</div>'
 
 
 def _plane_names(run: Run, n_planes: int) -> list[str]:
     if n_planes == 1:
         return ["the picture"]
-    if n_planes == 3 and run.layout.is_colour(run.before):
+    if n_planes == 3 and run.before.is_colour:
         return ["luma", "first chroma", "second chroma"]
     return [f"channel {plane + 1}" for plane in range(min(n_planes, MOST_PLANES))]
 

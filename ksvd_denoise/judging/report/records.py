@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...image.image import Image
+from ...noise.model import NoiseModel
 from ...restore.dictionary import Dictionary
-from ..layout import PLAIN, Layout
 from ..scores import Comparison
-
-if TYPE_CHECKING:
-    from ...noise.model import NoiseModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +16,9 @@ class Run:
     """One denoised picture."""
 
     name: str  # any text; it is escaped
-    before: np.ndarray
+    before: Image
     after: np.ndarray  # the same shape and units as `before`, in any dtype
-    layout: Layout = PLAIN
-    noise: "NoiseModel | None" = None
+    noise: NoiseModel | None = None
     dictionary: Dictionary | None = None
     comparison: Comparison | None = None
     seconds: float | None = None

@@ -11,7 +11,7 @@ _TOLERATED = 0.15  # the spoiled share of a patch that still lets it count
 
 
 class Piece(NamedTuple):
-    """A window as float32 planes, with a map of its cells of 8x8 pixels."""
+    """A cutout as float32 planes, with a map of its cells of 8x8 pixels."""
 
     planes: np.ndarray
     spoiled: np.ndarray  # for each cell, the share of samples that cannot show noise
@@ -37,7 +37,7 @@ def _over_cells(operation: np.ufunc, planes: np.ndarray) -> np.ndarray:
     return cells.reshape(count, rows, columns)
 
 
-def telling_patches(pieces: Sequence[Piece], scale: int, count: int) -> np.ndarray:
+def usable_patches(pieces: Sequence[Piece], scale: int, count: int) -> np.ndarray:
     """About `count` little-spoiled patches, as (planes, 64, patches), of pieces halved `scale` times."""
     live_area = sum(np.count_nonzero(piece.spoiled < 1) for piece in pieces) * (SIDE >> scale) ** 2
     # An odd stride meets every phase of a JPEG's blocks.

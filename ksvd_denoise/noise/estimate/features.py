@@ -5,46 +5,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...image.cutout import Window
+from ...image.cutout import Cutout
 from ...restore.pyramid import halve
+from ..patches import spread_values
 from ..whiten.colour import is_grey, to_luma_chroma
-from ..whiten.scale import fill_missing, spread_values, to_planes
-from ..whiten.variance import stabilise
-from .evidence import Piece, cell_shares, constant_cells, telling_patches
+from ..whiten.gaps import fill_missing
+from ..whiten.scale import Scale
+from ..whiten.variance import Variance
+from .evidence import Piece, cell_shares, constant_cells, usable_patches
 from .shot import ShotFit, fit_shot_noise
 from .spectra import SIDE
 from .statistics import TINY, Summary, blockiness, sameness, summarise
 
 PATCHES = (3000, 2000, 1500)  # read at each scale
-SMALLEST = SIDE << (len(PATCHES) - 1)  # the side of a window that holds a patch at every scale
+SMALLEST = SIDE << (len(PATCHES) - 1)  # the side of a cutout that holds a patch at every scale
 FITTED = -8  # the feature that holds the log of the shot fit's sigma over the reference, times its belief
 
 
-class Survey(NamedTuple):
+class Features(NamedTuple):
     """What was read from a layer."""
 
-    features: np.ndarray  # a row for each plane; grey stored as RGB has one
+    values: np.ndarray  # a row for each plane; grey stored as RGB has one
     reference: float  # the level that the features are relative to, in the picture's units
     shot: ShotFit  # in the picture's units
     blockiness: float
 
 
-def survey(windows: Sequence[Window]) -> Survey | None:
-    """Read windows of at least `SMALLEST` pixels a side. None if nothing in them varies."""
-    if windows[0].pixels.shape[2] == 3 and is_grey(windows):
-        windows = [window._replace(pixels=window.pixels[..., :1]) for window in windows]
-    values = spread_values(windows)
+def features_of(cutouts: Sequence[Cutout]) -> Features | None:
+    """Read cutouts of at least `SMALLEST` pixels a side. None if nothing in them varies."""
+    if cutouts[0].pixels.shape[2] == 3 and is_grey(cutouts):
+        cutouts = [cutout._replace(pixels=cutout.pixels[..., :1]) for cutout in cutouts]
+    values = spread_values(cutouts)
     if not len(values):
         return None
     centre, unit = float(values[len(values) // 2]), _range_of(values)
-    planes, missing = zip(*(to_planes(window, centre, unit) for window in windows), strict=True)
+    planes, missing = zip(*(Scale(centre, unit).to_planes(cutout) for cutout in cutouts), strict=True)
     lowest, highest = min(float(part.min()) for part in planes), max(float(part.max()) for part in planes)
     pieces = [_piece(part, holes, highest) for part, holes in zip(planes, missing, strict=True)]
     live = float(np.mean([(piece.spoiled < 1).mean() for piece in pieces]))
     if not live:
         return None
 
-    patches = telling_patches(pieces, 0, 2 * PATCHES[0] // len(planes[0]))
+    patches = usable_patches(pieces, 0, 2 * PATCHES[0] // len(planes[0]))
     shot, same = fit_shot_noise(patches, lowest, highest), sameness(patches)
     black = [_even_out(piece, shot, lowest) for piece in pieces]
     lumas = [part[0] if holes is None else part[0] * ~holes for part, holes in zip(planes, missing, strict=True)]
@@ -55,7 +57,7 @@ def survey(windows: Sequence[Window]) -> Survey | None:
 
     reference *= unit / np.sqrt(_present_share(missing))
     shot = shot._replace(sigma=shot.sigma * unit, slope=shot.slope / unit, pivot=centre + shot.pivot * unit)
-    return Survey(features, reference, shot, grid)
+    return Features(features, reference, shot, grid)
 
 
 def _range_of(values: np.ndarray) -> float:
@@ -82,12 +84,12 @@ def _even_out(piece: Piece, shot: ShotFit, lowest: float) -> float:
     if shot.belief:
         planes -= shot.pivot
         planes /= shot.sigma
-        stabilise(planes, shot.slope * shot.sigma, shot.floor)
+        Variance(shot.slope * shot.sigma, shot.floor).forward(planes)
         planes *= shot.sigma
     else:
         np.minimum(spoiled + black, np.maximum(spoiled, 0.99), out=spoiled)
     if len(planes) == 3:
-        to_luma_chroma(planes)
+        to_luma_chroma(planes.reshape(3, -1))
     return float(black.mean())
 
 
@@ -104,7 +106,7 @@ def _summaries(pieces: Sequence[Piece]) -> list[Summary]:
     for scale, count in enumerate(PATCHES):
         if scale:  # doubled, so that white noise reads the same at every scale
             pieces = [Piece(2 * np.array([*map(halve, planes)]), spoiled) for planes, spoiled in pieces]
-        summaries.append(summarise(telling_patches(pieces, scale, count)))
+        summaries.append(summarise(usable_patches(pieces, scale, count)))
     return summaries
 
 

@@ -1,4 +1,4 @@
-"""A few small networks that read noise levels from a survey's statistics. They never touch a pixel."""
+"""A few small networks that read noise levels from a layer's statistics. They never touch a pixel."""
 
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ WEIGHTS = Path(__file__).with_name("regressor.npz")  # made by `make noise-weigh
 
 
 class Reading(NamedTuple):
-    """Deviations and levels are relative to the survey's reference."""
+    """Deviations and levels are relative to the layer's reference."""
 
     deviations: np.ndarray  # of each plane's samples
     levels: np.ndarray  # (planes, scales), times 2**scale, so that white noise has the same at each
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
 
 
 def read_noise(features: np.ndarray) -> Reading:
-    """The networks' mean answer for a survey's features."""
+    """The networks' mean answer for a layer's features."""
     *hidden, last = _layers()
     values = np.broadcast_to(features, (len(last), *features.shape))
     for layer in hidden:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ...compute.jit import kernel
+from ..patches import SIDE
 
-SIDE = 8
 VERTICAL, HORIZONTAL = np.divmod(np.arange(SIDE**2), SIDE)  # the two indices of each coefficient
 FREQUENCY = VERTICAL + HORIZONTAL
 
@@ -51,11 +51,11 @@ def mix(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def _mix(weights: np.ndarray, rows: np.ndarray, mixed: np.ndarray) -> None:
-    for layer in range(len(rows)):
+    for plane in range(len(rows)):
         for output in range(len(weights)):
-            target = mixed[layer, output]
+            target = mixed[plane, output]
             for row in range(weights.shape[1]):
-                weight, source = weights[output, row], rows[layer, row]
+                weight, source = weights[output, row], rows[plane, row]
                 if weight != 0:
                     for index in range(len(target)):
                         target[index] += weight * source[index]

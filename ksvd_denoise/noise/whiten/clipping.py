@@ -5,11 +5,12 @@ of a clipped Gaussian's mean takes it back. Everything here is in units of the n
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
 from ...compute.jit import kernel
+from .step import Source, Step
 
 _REACH = np.float32(3)  # further inside than this, clipping moves no mean
 _MEAN_AT_LIMIT = np.float32(1 / math.sqrt(2 * math.pi))
@@ -22,12 +23,16 @@ _MEAN = _DEPTH * (1 - _CUT) + _DENSITY
 _VARIANCE = (_DEPTH**2 + 1) * (1 - _CUT) + _DEPTH * _DENSITY - _MEAN**2
 
 
-class Clip(NamedTuple):
+@dataclass(frozen=True)
+class Clip(Step):
     """One end of the range, at which noise was cut off."""
 
     limit: float
     inward: float  # the noise's sigma there: positive at the black end, negative at the white end
     belief: float  # from 0 to 1
+
+    def inverse(self, planes: np.ndarray, source: Source) -> None:
+        _unclip(planes.reshape(-1), np.array(astuple(self), np.float32))
 
 
 def ramp(value: float, start: float, end: float) -> float:
@@ -52,11 +57,6 @@ def find_clip(patches: np.ndarray, limit: float, inward: float) -> Clip:
     scatter = np.median(depths.var(axis=1) / np.interp(means, _MEAN, _VARIANCE))
     steps = 1 / depths[depths > 0].min()
     return Clip(limit, inward, ramp(piled_up, 0.3, 0.6) * ramp(scatter, 0.4, 0.7) * ramp(steps, 2.5, 4))
-
-
-def unclip(planes: np.ndarray, clip: Clip) -> None:
-    """Move denoised float32 samples near the limit back to their true values, in place."""
-    _unclip(planes.reshape(-1), np.array(clip, np.float32))
 
 
 @kernel

@@ -5,29 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...compute.jit import kernel
-from ...image.cutout import Window
+from ...image.cutout import Cutout
+from .step import Source, Step
 
 _LUMA, _RED_BLUE, _MAGENTA_GREEN = (np.float32(squares**-0.5) for squares in (3, 2, 6))
 
 
-def is_grey(windows: Sequence[Window]) -> bool:
+class Colour(Step):
+    def forward(self, planes: np.ndarray, missing: np.ndarray | None) -> None:
+        to_luma_chroma(planes.reshape(3, -1))
+
+    def inverse(self, planes: np.ndarray, source: Source) -> None:
+        _to_rgb(planes.reshape(3, -1))
+
+
+def is_grey(cutouts: Sequence[Cutout]) -> bool:
     """Whether the three channels of an RGB layer are copies of each other wherever they hold data."""
     # A sparse look first: it settles nearly every colour picture.
-    return all(_channels_agree(window, stride) for stride in (16, 1) for window in windows)
+    return all(_channels_agree(cutout, stride) for stride in (16, 1) for cutout in cutouts)
 
 
-def _channels_agree(window: Window, stride: int) -> bool:
-    red, green, blue = np.moveaxis(window.pixels[::stride, ::stride], 2, 0)
+def _channels_agree(cutout: Cutout, stride: int) -> bool:
+    red, green, blue = np.moveaxis(cutout.pixels[::stride, ::stride], 2, 0)
     differs = (red < green) | (red > green) | (blue < green) | (blue > green)  # NaN does not differ
-    if window.valid is not None:
-        differs &= window.valid[::stride, ::stride]
+    if cutout.valid is not None:
+        differs &= cutout.valid[::stride, ::stride]
     return not differs.any()
 
 
 @kernel
 def to_luma_chroma(planes: np.ndarray) -> None:
-    """Turn float32 (3, height, width) from RGB into luma and chroma, in place. Grey gets chroma 0 exactly."""
-    first, second, third = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
+    """Turn float32 (3, pixels) from RGB into luma and chroma, in place. Grey gets chroma 0 exactly."""
+    first, second, third = planes[0], planes[1], planes[2]
     for index in range(len(first)):
         red, green, blue = first[index], second[index], third[index]
         first[index] = (red + green + blue) * _LUMA
@@ -36,9 +45,9 @@ def to_luma_chroma(planes: np.ndarray) -> None:
 
 
 @kernel
-def to_rgb(planes: np.ndarray) -> None:
+def _to_rgb(planes: np.ndarray) -> None:
     """Undo `to_luma_chroma`, in place."""
-    first, second, third = planes[0].ravel(), planes[1].ravel(), planes[2].ravel()
+    first, second, third = planes[0], planes[1], planes[2]
     for index in range(len(first)):
         grey, warmth, tint = first[index] * _LUMA, second[index] * _RED_BLUE, third[index] * _MAGENTA_GREEN
         first[index] = grey + tint + warmth

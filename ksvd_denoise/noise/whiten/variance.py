@@ -3,44 +3,48 @@
 Samples come centred and scaled so that their variance is max(1 + slope * x, floor). Afterwards it is 1.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...compute.jit import kernel
-from .scale import box_mean
+from .filters import box_mean
+from .step import Source, Step
 
 _BIAS_RADIUS = 6
 
 
-def _curve(slope: float, floor: float) -> tuple[np.float32, np.float32, np.float32]:
-    """Slope and offset under the root, and the root below which the curve goes on straight."""
-    # Going on straight keeps the curve invertible, and bounds how far the darkest noise is stretched.
-    anscombe_term = 3 / 8 * slope**2
-    knee = np.sqrt(max(anscombe_term / 2, floor))
-    return np.float32(slope), np.float32(1 + anscombe_term), np.float32(knee)
+@dataclass(frozen=True)
+class Variance(Step):
+    slope: float
+    floor: float
 
+    @property
+    def _curve(self) -> tuple[np.float32, np.float32, np.float32]:
+        """Slope and offset under the root, and the root below which the curve goes on straight."""
+        # Going on straight keeps the curve invertible, and bounds how far the darkest noise is stretched.
+        anscombe_term = 3 / 8 * self.slope**2
+        knee = np.sqrt(max(anscombe_term / 2, self.floor))
+        return np.float32(self.slope), np.float32(1 + anscombe_term), np.float32(knee)
 
-def stabilise(planes: np.ndarray, slope: float, floor: float) -> None:
-    """Make the noise of float32 planes even, in place."""
-    _stabilise(planes.reshape(-1), *_curve(slope, floor))
+    def forward(self, planes: np.ndarray, missing: np.ndarray | None = None) -> None:
+        _stabilise(planes.reshape(-1), *self._curve)
 
-
-def destabilise(planes: np.ndarray, noisy: np.ndarray, slope: float, floor: float, missing: np.ndarray | None) -> None:
-    """Undo `stabilise` on denoised planes, in place. `noisy` holds their original.
-
-    The inverse is convex, so averaging beneath it darkens: by the gap between the curve and its tangent at
-    the result, taken at the noisy sample. The local mean of that gap is added back. Unlike a fixed unbiased
-    inverse, this holds at any photon count, at any strength, and when the gain is misjudged.
-    """
-    for plane, original in zip(planes, noisy, strict=True):
-        stabilised, gap = original.copy(), original.copy()
-        stabilise(stabilised, slope, floor)
-        _invert(plane.reshape(-1), stabilised.reshape(-1), gap.reshape(-1), *_curve(slope, floor))
-        if missing is None:
-            plane += box_mean(gap, _BIAS_RADIUS)
-        else:
-            present = (~missing).astype(np.float32)
-            support = np.maximum(box_mean(present, _BIAS_RADIUS), 1e-6)
-            plane += box_mean(gap * present, _BIAS_RADIUS) / support
+    def inverse(self, planes: np.ndarray, source: Source) -> None:
+        """The inverse is convex, so averaging beneath it darkens: by the gap between the curve and its tangent at
+        the result, taken at the noisy sample. The local mean of that gap is added back. Unlike a fixed unbiased
+        inverse, this holds at any photon count, at any strength, and when the gain is misjudged.
+        """
+        for plane, original in zip(planes, source.noisy, strict=True):
+            stabilised, gap = original.copy(), original.copy()
+            self.forward(stabilised)
+            _invert(plane.reshape(-1), stabilised.reshape(-1), gap.reshape(-1), *self._curve)
+            if source.missing is None:
+                plane += box_mean(gap, _BIAS_RADIUS)
+            else:
+                present = (~source.missing).astype(np.float32)
+                support = np.maximum(box_mean(present, _BIAS_RADIUS), 1e-6)
+                plane += box_mean(gap * present, _BIAS_RADIUS) / support
 
 
 @kernel

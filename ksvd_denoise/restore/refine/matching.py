@@ -1,4 +1,4 @@
-"""Find the patches most like a reference patch, within a square window around it."""
+"""Find the patches most like a reference patch, within a square around it."""
 
 from typing import NamedTuple
 
@@ -21,36 +21,36 @@ _DOUBLING_OFFSET = 80  # pixels at which a distance counts double: near patches 
 class Search(NamedTuple):
     """One thread's memory for matching."""
 
-    window: int  # a multiple of 8, up to 64
-    distances: np.ndarray  # (window, window)
-    penalties: np.ndarray  # (2 window, 2 window) by offset from the centre
-    keys: np.ndarray  # (window ** 2,)
-    members: np.ndarray  # (window ** 2, 2) the result: the corners of the nearest patches
+    extent: int  # of the square: a multiple of 8, up to 64
+    distances: np.ndarray  # (extent, extent)
+    penalties: np.ndarray  # (2 extent, 2 extent) by offset from the centre
+    keys: np.ndarray  # (extent ** 2,)
+    members: np.ndarray  # (extent ** 2, 2) the result: the corners of the nearest patches
 
 
-def make_search(window: int) -> Search:
-    offsets = np.arange(-window, window)
+def make_search(extent: int) -> Search:
+    offsets = np.arange(-extent, extent)
     penalties = padded_copy(1 + np.hypot(offsets[:, None], offsets) / _DOUBLING_OFFSET)
-    keys = padded(1, round_up(window**2, _WORD), dtype=np.int32)[0]
-    return Search(window, padded(window, window), penalties, keys, np.zeros((window**2, 2), np.int64))
+    keys = padded(1, round_up(extent**2, _WORD), dtype=np.int32)[0]
+    return Search(extent, padded(extent, extent), penalties, keys, np.zeros((extent**2, 2), np.int64))
 
 
 @step
 def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int, int]:
-    """Turn distances into keys, for a reference at this offset in the window. Returns bounds on them."""
-    window = search.window
+    """Turn distances into keys, for a reference at this offset in the square. Returns bounds on them."""
+    extent = search.extent
     lowest = simd.filled(simd.load_strip(search.keys, 0), _UNREACHABLE)
     highest = simd.filled(lowest, 0)
     search.distances[row_offset, column_offset] = search.distances[row_offset, column_offset ^ 1]
-    for row in range(window):
-        for column in range(0, window, simd.STRIP):
-            penalty = simd.load_strip(search.penalties, (window + row - row_offset, window + column - column_offset))
+    for row in range(extent):
+        for column in range(0, extent, simd.STRIP):
+            penalty = simd.load_strip(search.penalties, (extent + row - row_offset, extent + column - column_offset))
             bits = simd.magnitude_bits(simd.load_strip(search.distances, (row, column)) * penalty)
             keys = (bits & -_POSITION) + simd.lane_numbers(bits) + ((row << _COLUMN_BITS) + column)
-            simd.store(search.keys, row * window + column, keys)
+            simd.store(search.keys, row * extent + column, keys)
             lowest, highest = simd.minimum(lowest, keys), simd.maximum(highest, keys)
     # The reference is always in its own group, even among equal patches: that covers every pixel.
-    search.keys[row_offset * window + column_offset] = (row_offset << _COLUMN_BITS) + column_offset - _POSITION
+    search.keys[row_offset * extent + column_offset] = (row_offset << _COLUMN_BITS) + column_offset - _POSITION
     return simd.smallest(lowest), simd.largest(highest)
 
 
@@ -66,7 +66,7 @@ def _count_below(keys: np.ndarray, n_keys: int, threshold: int) -> int:
 def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: int) -> int:
     """A value with exactly `size` keys below it, by bisection."""
     low, high = lowest - 1, highest + 1
-    middle = low + (high - low) // 4  # groups are a small part of the window
+    middle = low + (high - low) // 4  # groups are a small part of the square
     while True:
         count = _count_below(keys, n_keys, middle)
         if count == size:
@@ -80,19 +80,19 @@ def find_group(
     plane: np.ndarray, last: tuple[int, int], corner: tuple[int, int], side: int, size: int, search: Search
 ) -> None:
     """Fill search.members[:size] for the reference at `corner`. Corners run from (0, 0) to `last`."""
-    window = search.window
-    top = min(max(corner[0] - window // 2, 0), last[0] + 1 - window)
-    left = min(max(corner[1] - window // 2, 0), last[1] + 1 - window)
-    for row in range(0, window, CANDIDATE_ROWS):
-        for column in range(0, window, simd.LANES):
+    extent = search.extent
+    top = min(max(corner[0] - extent // 2, 0), last[0] + 1 - extent)
+    left = min(max(corner[1] - extent // 2, 0), last[1] + 1 - extent)
+    for row in range(0, extent, CANDIDATE_ROWS):
+        for column in range(0, extent, simd.LANES):
             patch_distances(
                 plane, corner, (top + row, left + column), (side, _COLUMN_STEP), search.distances, (row, column)
             )
     lowest, highest = _make_keys(search, corner[0] - top, corner[1] - left)
-    threshold = _threshold(search.keys, window * window, size, lowest, highest)
+    threshold = _threshold(search.keys, extent * extent, size, lowest, highest)
 
     found = 0
-    for start in range(0, window * window, _WORD):
+    for start in range(0, extent * extent, _WORD):
         below = 0
         for lane in range(0, _WORD, simd.LANES):
             below |= simd.mask_bits(simd.load(search.keys, start + lane) < threshold) << lane

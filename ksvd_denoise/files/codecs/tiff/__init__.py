@@ -1,6 +1,10 @@
 """TIFF in its dialects: BigTIFF, ImageJ, OME and GeoTIFF."""
 
+from ...formats import TIFF, Capacity
 from .reading import read
 from .writing import write
 
-__all__ = ["read", "write"]
+_FEATURES = "alpha bands stack cmyk parts extras premultiplied nodata icc exif xmp dpi text iptc"
+CAPACITIES = {TIFF: Capacity(_FEATURES, None, float_white="photos")}
+
+__all__ = ["CAPACITIES", "read", "write"]

@@ -9,7 +9,7 @@ from xml.dom import minidom
 
 import numpy as np
 
-from ...metadata.records import Box
+from ....image.region import Region
 
 Dialect = Literal["ImageJ", "OME", "shape"]
 
@@ -55,9 +55,9 @@ def stripped(description: bytes) -> bytes:
     return document.toxml("UTF-8")
 
 
-def imagej_cropped(description: bytes, box: Box) -> bytes:
+def imagej_cropped(description: bytes, region: Region) -> bytes:
     def shifted(match: re.Match[bytes]) -> bytes:
-        return b"%sorigin=%r" % (match[1], float(match[2]) - (box.left if match[1] == b"x" else box.top))
+        return b"%sorigin=%r" % (match[1], float(match[2]) - (region.left if match[1] == b"x" else region.top))
 
     return re.sub(rb"(?m)^([xy])origin=([-+.\deE]+)", shifted, description)
 

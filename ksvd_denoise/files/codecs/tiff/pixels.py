@@ -8,11 +8,12 @@ import imagecodecs
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage, TiffPageSeries
 
-from ...convert.packing import spread
+from ....image.orientation import upright
 from ...errors import FileError
 from ...formats import TIFF as FORMAT
 from ...metadata.ifd import Field, bytes_of
-from ...picture import TURNS, Colour, Picture
+from ...picture import Colour, Picture
+from ..packing import spread
 from .tags import COLOUR_MAP, NODATA, TiffTags, is_map, to_metadata
 
 _COLOURS: dict[int, tuple[Colour, int]] = {
@@ -70,8 +71,7 @@ def _decode_with_libtiff(pages: Sequence[TiffPage], as_rgba: bool = False) -> np
 def _decode_ycbcr(pages: Sequence[TiffPage]) -> np.ndarray:
     """libtiff knows the subsamplings and coefficients. It also mirrors by the orientation; that is undone."""
     rgb = _decode_with_libtiff(pages, as_rgba=True)[..., :3]
-    flip_rows, flip_columns, _ = TURNS[(pages[0].tags.valueof("Orientation", 1) - 1) % 4 + 1]
-    return rgb[:, :: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+    return upright(rgb, (pages[0].tags.valueof("Orientation", 1) - 1) % 4 + 1)
 
 
 def interpret(pixels: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:

@@ -12,7 +12,6 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFile, TiffPage, TiffPageSeries
 
-from ...convert.depth import white_of
 from ...errors import FileError, one_line
 from ...formats import RAW_REFUSAL, check_size, check_total
 from ...metadata import ifd
@@ -186,7 +185,19 @@ def _read_series(series: Series, tags: TiffTags, masks: list[TiffPage]) -> Pictu
     if tags.planar and tags.described_by == "shaped" and picture.colour == "rgb":
         # Unless told otherwise, tifffile stores a stack of three or four slices like this.
         picture = replace(picture, colour_is_guess="axes" not in first.description)
-    return _with_masks(picture, [page for page in masks if page.shape == first.shaped[2:4]])
+    picture = _with_masks(picture, [page for page in masks if page.shape == first.shaped[2:4]])
+    return replace(picture, stored_axes=_stored_axes(picture, series.described.axes if series.described else ""))
+
+
+def _stored_axes(picture: Picture, labels: str) -> str:
+    """The plain axes, with the file's labels for its pages and with the channels where it keeps them."""
+    tags, n_leading = picture.metadata.native, picture.pixels.ndim - 3
+    assert isinstance(tags, TiffTags)
+    place = tags.channel_place if tags.channel_place is not None else n_leading if tags.planar else n_leading + 2
+    channels, labels = picture.axes[n_leading + 2 :], (labels[:place] + labels[place + 1 :]).ljust(n_leading)
+    known = set("ZTC") - set(channels)
+    pages = "".join(label if label in known and labels.count(label) == 1 else "I" for label in labels[:n_leading])
+    return f"{pages}YX"[:place] + channels + f"{pages}YX"[place:]
 
 
 def _with_channel_axis(picture: Picture, axes: str, n_leading: int) -> Picture:
@@ -209,7 +220,7 @@ def _with_masks(picture: Picture, masks: list[TiffPage]) -> Picture:
     if len(masks) != picture.n_slices or picture.n_extra:
         raise FileError("its transparency masks do not match its pages")
     has_data = np.stack([mask.asarray(maxworkers=1) for mask in masks]).reshape(*picture.pixels.shape[:-1], 1)
-    opacity = (has_data != 0) * picture.pixels.dtype.type(white_of(picture))
+    opacity = (has_data != 0) * picture.pixels.dtype.type(picture.white)
     pixels = np.concatenate([picture.pixels, opacity], axis=-1)
     masked = replace(picture, pixels=pixels, n_extra=1, alpha=True, bits=None, palette=None)
     return masked.losing("the mask page (now alpha)")

@@ -9,6 +9,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR
 
+from ....image.region import Region
 from ...metadata.exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION, Exif
 from ...metadata.ifd import (
     ASCII,
@@ -25,7 +26,7 @@ from ...metadata.ifd import (
     Layout,
     bytes_of,
 )
-from ...metadata.records import Box, Metadata, Native, without_previews
+from ...metadata.records import Metadata, Native, without_previews
 from . import descriptions
 
 DESCRIPTION, COLOUR_MAP, XMP, IPTC, ICC, NODATA = 270, 320, 700, 33723, 34675, 42113
@@ -101,14 +102,14 @@ class TiffTags(Native):
         second = descriptions.stripped(self.second_description)
         return replace(self, pages=tuple(map(strip, self.pages)), second_description=second)
 
-    def cropped(self, box: Box) -> Self:
+    def cropped(self, region: Region) -> Self:
         def crop(page: Directory) -> Directory:
-            page = Exif(page, self.layout).cropped(box.width, box.height).fields
+            page = Exif(page, self.layout).cropped(region.width, region.height).fields
             page.pop(PHOTOSHOP, None)  # it holds a preview and paths of the whole picture
             if XMP in page:
                 page[XMP] = Field(BYTE, without_previews(bytes_of(page[XMP])))
-            page = _edit_imagej(page, lambda text: descriptions.imagej_cropped(text, box))
-            return page | _moved_geotags(page, self.layout, box)
+            page = _edit_imagej(page, lambda text: descriptions.imagej_cropped(text, region))
+            return page | _moved_geotags(page, self.layout, region)
 
         lost = tag_names(self.pages[0].keys() & {PHOTOSHOP})
         if self._imagej(self.pages[0]).keys() & {"ROI", "Overlays"}:
@@ -166,20 +167,20 @@ def _edit_imagej(page: Directory, edit: Callable[[bytes], bytes]) -> Directory:
     return page | {DESCRIPTION: Field(ASCII, edit(text))} if descriptions.dialect(text) == "ImageJ" else page
 
 
-def _moved_geotags(page: Directory, layout: Layout, box: Box) -> Directory:
+def _moved_geotags(page: Directory, layout: Layout, region: Region) -> Directory:
     """So that every pixel stays at its place on the ground."""
     scale, ties, matrix, rpc = (
         np.array(layout.numbers(page.get(tag)), float) for tag in (PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, RPC)
     )
     if len(ties) == 6 and len(scale):
-        ties[3:5] += box.left * scale[0], -box.top * scale[1]
+        ties[3:5] += region.left * scale[0], -region.top * scale[1]
     elif len(ties):
-        ties.reshape(-1, 6)[:, :2] -= box.left, box.top
+        ties.reshape(-1, 6)[:, :2] -= region.left, region.top
     if len(matrix):
         rows = matrix.reshape(4, 4)
-        rows[:, 3] += rows[:, :2] @ (box.left, box.top)
+        rows[:, 3] += rows[:, :2] @ (region.left, region.top)
     if len(rpc):
-        rpc[2:4] -= box.top, box.left
+        rpc[2:4] -= region.top, region.left
     moved = {TIE_POINTS: ties, TRANSFORMATION: matrix, RPC: rpc}
     return {tag: layout.field(DOUBLE, *values) for tag, values in moved.items() if len(values)}
 

@@ -9,12 +9,12 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PREDICTOR, RESUNIT, TIFF, TiffWriter
 
-from ...convert.depth import blocks
-from ...convert.packing import PALETTE_LOSS, index_again, nearest_levels
+from ....image.runs import row_runs
 from ...metadata import ifd
 from ...metadata.exif import ORIENTATION, RESOLUTION_UNIT, X_RESOLUTION, Y_RESOLUTION
 from ...metadata.ifd import ASCII, LONG, LONG8, SHORT, Directory, Field, Layout, bytes_of
 from ...picture import Picture
+from ..packing import PALETTE_LOSS, index_again, nearest_levels
 from . import descriptions
 from .tags import COLOUR_MAP, DESCRIPTION, ICC, NODATA, RESOLUTION, TiffTags, from_metadata, repeats
 
@@ -60,7 +60,7 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
 def _stored(picture: Picture) -> Stored:
     tags = picture.metadata.native
     if not isinstance(tags, TiffTags):
-        tags = replace(from_metadata(picture.metadata), planar=picture.colour == "bands")
+        tags = replace(from_metadata(picture.metadata), planar=picture.colour == "bands" or "SYX" in picture.axes)
     if picture.nodata is not None:
         tags = _with_nodata(tags, picture.nodata, picture.pixels.dtype)
     if picture.palette is not None and not picture.alpha:
@@ -227,7 +227,7 @@ def _pixel_data(pages: np.ndarray, series: Stored, layout: Layout) -> Iterator[A
         if series.tags.tile:
             yield from _tiles(planes, *series.tags.tile)
         elif _compression(series) == COMPRESSION.NONE and series.bits is None:
-            yield from (planes[block].astype(dtype, copy=False).tobytes() for block in blocks(planes.shape))
+            yield from (planes[block].astype(dtype, copy=False).tobytes() for block in row_runs(planes.shape))
         else:
             yield planes.reshape(series.page_shape)
 

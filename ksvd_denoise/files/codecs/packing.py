@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...image.runs import row_runs
 from ..picture import Picture
-from .depth import blocks
 
 PALETTE_LOSS = "the palette (the result has more than 256 colours)"
 
@@ -24,7 +24,7 @@ class Indexed(NamedTuple):
 def index(pixels: np.ndarray, preferred: np.ndarray | None = None) -> Indexed | None:
     """8-bit pixels exactly as indices, into `preferred` if it has them all. None beyond 256 colours."""
     used = np.empty(0, np.uint32)
-    for block in blocks(pixels.shape):
+    for block in row_runs(pixels.shape):
         used = np.union1d(used, _keys(pixels[block]))
         if len(used) > 256:
             return None
@@ -34,7 +34,7 @@ def index(pixels: np.ndarray, preferred: np.ndarray | None = None) -> Indexed | 
         palette = used.view(np.uint8).reshape(-1, 4)[:, : pixels.shape[-1]]
     keys, first = np.unique(_keys(palette), return_index=True)
     indices = np.empty((*pixels.shape[:-1], 1), np.uint8)
-    for block in blocks(pixels.shape):
+    for block in row_runs(pixels.shape):
         indices[block][..., 0] = first[np.searchsorted(keys, _keys(pixels[block]))]
     return Indexed(indices, palette)
 

@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import LassoLars, orthogonal_mp
 
 from ksvd_denoise import learn_dictionary, sparse_code
-from tests.engine import textbook
+from tests import textbook
 
 
 @pytest.fixture

@@ -4,27 +4,25 @@ import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter
 
-from ksvd_denoise.image.cutout import Window
+from ksvd_denoise.image.cutout import Cutout, slices_of
 from ksvd_denoise.noise.estimate.measure import white_layer
 from ksvd_denoise.noise.model import LayerNoise
-from ksvd_denoise.noise.whiten.whitening import Transform
+from ksvd_denoise.noise.whiten.whitening import Whitening
 
 
-def window_of(pixels, valid=None):
-    return Window(np.atleast_3d(pixels), valid, None)
+def cutout_of(pixels, valid=None):
+    return Cutout(np.atleast_3d(pixels), valid).at(None)
 
 
 def through(pixels, noise, *, smooth=1, valid=None, dtype=None):
     """The way there and back, with a box blur standing in for the denoiser."""
-    window = window_of(pixels, valid)
+    cutout = cutout_of(pixels, valid)
     if not isinstance(noise, LayerNoise):
-        noise = white_layer(noise, [window])
-    transform = pickle.loads(pickle.dumps(Transform(noise, [window])))
-    planes = transform.forward(window)
+        noise = white_layer(noise, slices_of([cutout]))
+    whitening = pickle.loads(pickle.dumps(Whitening.fitted(noise, [cutout])))
+    planes = whitening.forward(cutout)
     assert planes.dtype == np.float32 and planes.flags.c_contiguous and np.isfinite(planes).all()
-    out = np.empty(window.pixels.shape, dtype or pixels.dtype)
-    transform.inverse(uniform_filter(planes, (1, smooth, smooth)), window, out)
-    return out.reshape(pixels.shape)
+    return whitening.inverse(uniform_filter(planes, (1, 1, smooth, smooth)), cutout, dtype).reshape(pixels.shape)
 
 
 def gaussian(shape, mean=0.0, sigma=1.0):
@@ -56,30 +54,31 @@ def test_scale_and_offset_carry_through(scale, offset):
 
 
 def test_colour_noise_stays_white_at_its_level():
-    window = window_of(gaussian((200, 200, 3), 100, 7))
-    transform = Transform(white_layer(7, [window]), [window])
-    covariance = np.cov(transform.forward(window).reshape(3, -1))
-    np.testing.assert_allclose(covariance, np.diag(transform.levels[:, 0] ** 2), atol=0.02)
-    assert not transform.coarseness.any()
+    cutout = cutout_of(gaussian((200, 200, 3), 100, 7))
+    whitening = Whitening.fitted(white_layer(7, slices_of([cutout])), [cutout])
+    covariance = np.cov(whitening.forward(cutout).reshape(3, -1))
+    np.testing.assert_allclose(covariance, np.diag(whitening.levels[:, 0] ** 2), atol=0.02)
+    np.testing.assert_array_equal(whitening.levels[:, 1], whitening.levels[:, 0] / 2)
 
 
 def test_grey_stored_as_rgb_is_one_plane_and_stays_grey():
     grey = gaussian((40, 41), 100, 7).astype(np.float32)
     pixels = np.dstack([grey] * 3)
-    np.testing.assert_allclose(white_layer(7, [window_of(pixels)]).levels, [[7 * 3**0.5, 3.5 * 3**0.5], [0, 0], [0, 0]])
+    np.testing.assert_allclose(
+        white_layer(7, slices_of([cutout_of(pixels)])).levels, [[7 * 3**0.5, 3.5 * 3**0.5], [0, 0], [0, 0]]
+    )
     result = through(pixels, 7, smooth=3)
     assert (result == result[..., :1]).all()
     np.testing.assert_allclose(result[..., 0], through(grey, 7, smooth=3), atol=1e-4)
 
 
 def test_strength_and_chroma_scale_the_levels():
-    windows = [window_of(gaussian((16, 16, 3)))]
-    noise = white_layer(1, windows)
-    np.testing.assert_allclose(Transform(noise, windows, 2, 0.25).levels[:, 0], [2, 0.5, 0.5])
-    out = np.empty((16, 16, 3))
-    idle = Transform(noise, windows, strength=0)
-    idle.inverse(idle.forward(windows[0]), windows[0], out)
-    np.testing.assert_array_equal(out, windows[0].pixels)
+    cutouts = [cutout_of(gaussian((16, 16, 3)))]
+    noise = white_layer(1, slices_of(cutouts))
+    np.testing.assert_allclose(Whitening.fitted(noise, cutouts, 2, 0.25).levels[:, 0], [2, 0.5, 0.5])
+    idle = Whitening.fitted(noise, cutouts, strength=0)
+    out = idle.inverse(idle.forward(cutouts[0]), cutouts[0])
+    np.testing.assert_array_equal(out, cutouts[0].pixels)
 
 
 @pytest.mark.parametrize("hole", [np.nan, np.inf, -3e38, 5000.0])
@@ -121,7 +120,7 @@ def test_photon_counts_keep_their_mean(mean, gain):
         assert result.mean() == pytest.approx(pixels.mean(), rel=0.005)
 
 
-def test_shot_noise_is_even_after_the_transform():
-    window = window_of(3.0 * np.random.default_rng(0).poisson([4, 30, 1000], (20_000, 3)))
-    transform = Transform(photon_noise(30, 3), [window])
-    np.testing.assert_allclose(transform.forward(window)[0].std(axis=0), transform.levels[0, 0], rtol=0.03)
+def test_shot_noise_is_even_after_whitening():
+    cutout = cutout_of(3.0 * np.random.default_rng(0).poisson([4, 30, 1000], (20_000, 3)))
+    whitening = Whitening.fitted(photon_noise(30, 3), [cutout])
+    np.testing.assert_allclose(whitening.forward(cutout)[0, 0].std(axis=0), whitening.levels[0, 0], rtol=0.03)

@@ -1,0 +1,70 @@
+"""The kinds of array that callers bring: numpy, masked, dask and xarray."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..checks import OptionError
+from .axes import ChannelAxis, axes_from_names, checked_axes, guess_axes, separated
+from .image import Image
+
+
+def is_lazy(array: Any) -> bool:
+    return _is_a(array, "dask.array", "Array")
+
+
+def image_of(
+    given: Any,
+    axes: str | None = None,
+    channel_axis: ChannelAxis = "auto",
+    separate_channels: bool = False,
+    valid: Any = None,
+) -> Image:
+    """The arguments are those of `denoise`."""
+    labelled = _is_a(given, "xarray", "DataArray")
+    array, masked = _unmasked(given.data if labelled else given)
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"an image must hold integers or floats, not {array.dtype}")
+    if axes is not None and channel_axis != "auto":
+        raise OptionError("axes", "and channel_axis cannot be used together")
+    if axes is None:
+        named = labelled and channel_axis == "auto"
+        axes = axes_from_names(given.dims, array.shape) if named else guess_axes(array.shape, channel_axis)
+    axes = checked_axes(axes, array.shape)
+    if labelled and _is_a(valid, "xarray", "DataArray"):
+        valid = valid.variable.set_dims(dict(given.sizes)).data
+    if labelled and np.ndim(given.attrs.get("_FillValue", ())) == 0:
+        masked = array == given.attrs["_FillValue"]
+    if valid is not None:
+        valid = valid.astype(bool) if is_lazy(valid) and is_lazy(array) else np.asarray(valid, bool)
+    image = Image(array, separated(axes) if separate_channels else axes, valid)
+    return image if masked is None else image.without(masked)
+
+
+def like_given(result: Any, given: Any) -> Any:
+    """The result as the kind of array that was given, with its mask, or its coordinates and attributes."""
+    if _is_a(given, "xarray", "DataArray"):
+        return given.copy(data=result)
+    if isinstance(given, np.ma.MaskedArray):
+        return np.ma.MaskedArray(result, np.ma.getmaskarray(given).copy(), fill_value=given.fill_value)
+    if is_lazy(given) and (masked := _unmasked(given)[1]) is not None:
+        return sys.modules["dask.array"].ma.masked_array(result, masked)
+    return result
+
+
+def _is_a(array: Any, module: str, name: str) -> bool:
+    """Without importing the module: whoever has such an array already has."""
+    return isinstance(array, getattr(sys.modules.get(module), name, ()))
+
+
+def _unmasked(array: Any) -> tuple[Any, Any]:
+    """The plain samples, and the mask or None."""
+    if not is_lazy(array):
+        return np.asarray(array), np.ma.getmask(array) if np.ma.is_masked(array) else None
+    if np.isnan(array.size):
+        raise ValueError("the dask array's chunk sizes are unknown: call compute_chunk_sizes() first")
+    da = sys.modules["dask.array"]
+    if np.ma.isMaskedArray(da.utils.meta_from_array(array)):
+        return da.ma.getdata(array), da.ma.getmaskarray(array)
+    return array, None

@@ -1,0 +1,127 @@
+"""The slow, obvious versions of the kernels, in float64: the oracles of these tests."""
+
+from itertools import product
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ksvd_denoise.compute.buffers import padded
+
+
+def poisoned(array):
+    """A padded copy whose padding would spoil any result that it reached."""
+    copy = padded(*array.shape)
+    copy[:] = np.nan
+    copy[: array.shape[0], : array.shape[1]] = array
+    return copy
+
+
+def unit_atoms(rng, n_atoms, length):
+    atoms = rng.standard_normal((n_atoms, length))
+    return atoms / np.linalg.norm(atoms, axis=1, keepdims=True)
+
+
+def omp(signal, atoms, sparsity=None, max_error=0.0):
+    code, chosen, residual = np.zeros(len(atoms)), [], signal
+    while np.linalg.norm(residual) > max_error and len(chosen) < (sparsity or min(atoms.shape)):
+        chosen.append(np.abs(atoms @ residual).argmax())
+        code[chosen] = np.linalg.lstsq(atoms[chosen].T, signal, rcond=None)[0]
+        residual = signal - code @ atoms
+    return code
+
+
+def update_atoms(signals, atoms, codes, exact):
+    atoms, codes = atoms.copy(), codes.copy()
+    for atom in np.flatnonzero(codes.any(axis=0)):
+        users = np.flatnonzero(codes[:, atom])
+        without = signals[users] - codes[users] @ atoms + np.outer(codes[users, atom], atoms[atom])
+        direction = codes[users, atom] @ without
+        if exact:
+            singular = np.linalg.svd(without)[2][0]
+            direction = singular * np.sign(singular @ direction)
+        atoms[atom] = direction / np.linalg.norm(direction)
+        codes[users, atom] = without @ atoms[atom]
+    return atoms, codes
+
+
+def code_and_average(plane, atoms, max_error, noisy_weight):
+    side = round(atoms.shape[1] ** 0.5)
+    sums, weights = noisy_weight * plane, np.full(plane.shape, float(noisy_weight))
+    for top, left in np.ndindex(plane.shape[0] - side + 1, plane.shape[1] - side + 1):
+        at = np.s_[top : top + side, left : left + side]
+        centred = (plane[at] - plane[at].mean()).ravel()
+        sums[at] += plane[at].mean() + (omp(centred, atoms, max_error=max_error) @ atoms).reshape(side, side)
+        weights[at] += 1
+    return sums / weights
+
+
+def search_distances(plane, corner, side, extent):
+    """The penalised distance of each corner in the square that is searched."""
+    # Every other column is compared, starting afresh with each run of three rows.
+    rows, columns = np.indices((side, side))
+    patches = sliding_window_view(plane, (side, side))[..., (rows // 3 + columns) % 2 == 0]
+    top, left = np.clip(np.subtract(corner, extent // 2), 0, np.subtract(patches.shape[:2], extent))
+    return {
+        (row, column): np.square(patches[row, column] - patches[corner]).sum()
+        * (1 + np.hypot(row - corner[0], column - corner[1]) / 80)
+        for row in range(top, top + extent)
+        for column in range(left, left + extent)
+    }
+
+
+def ridge_estimates(guide, noisy, ridge):
+    """A group's estimates, and the trust in each."""
+    size, centred = len(guide), guide - guide.mean(axis=0)
+    mixing = np.eye(size) - ridge * np.linalg.inv(centred @ centred.T + ridge * np.eye(size))
+    estimates = mixing @ (noisy - noisy.mean(axis=0)) + noisy.mean(axis=0)
+    return estimates, 1 / np.square(mixing + 1 / size).sum(axis=1)
+
+
+def halving_matrix(size, taps):
+    """Row k filters round pixels 2k and 2k + 1, with the ends mirrored."""
+    reach = len(taps) // 2 - 1
+    identity = np.pad(np.eye(size), ((reach, reach + 2), (0, 0)), "symmetric")
+    return np.array([taps @ identity[2 * row : 2 * row + len(taps)] for row in range((size + 1) // 2)])
+
+
+def doubling_matrix(size, taps):
+    """Put zeros between the mirrored coarse pixels, and filter."""
+    margin = len(taps)
+    identity = np.pad(np.eye((size + 1) // 2), ((margin, margin), (0, 0)), "symmetric")
+    spaced = np.kron(identity, [[1], [0]])
+    first = 2 * margin + len(taps) // 2 - 1
+    return np.array([np.convolve(column, taps)[first : first + size] for column in spaced.T]).T
+
+
+def refinement_round(noisy, guide, partial, sigmas, round_, number):
+    """The next guide and the next partly denoised planes, for a region at the picture's corner."""
+    side, matched = round_.side, partial[0] if number else guide[0]
+    sums, weights, kept = np.zeros((3, *noisy.shape))
+    tops, lefts = (
+        np.arange(-int(number * turn % 1 * side), extent, side).clip(0, extent - side)
+        for extent, turn in zip(noisy.shape[1:], (0.57, 0.38), strict=True)
+    )
+    for corner in product(tops.tolist(), lefts.tolist()):
+        distances = search_distances(matched, corner, side, round_.search_side)
+        # Distances that agree to 11 bits count as equal, and the first of them wins.
+        ranked = sorted((np.float32(distance).view(np.int32) >> 12, at) for at, distance in distances.items())
+        members = sorted(at for _, at in ranked[: round_.size])
+        places = [np.s_[top : top + side, left : left + side] for top, left in members]
+        for plane, sigma in enumerate(sigmas):
+            before, best, current = (np.array([each[plane][at] for at in places]) for each in (noisy, guide, partial))
+            removed = np.sqrt(np.mean(np.square(before - current)[::2, :, :8])) if number else 0
+            left_in = max(1 - removed / sigma, round_.keep + 1e-3)
+            ridge = round_.ridge * (1.15 if plane else 1) * (side * left_in * sigma) ** 2
+            if np.square(best - best.mean(axis=0)).sum() < round_.flat * ridge:
+                best = 0 * best
+            estimates, trust = ridge_estimates(best.reshape(round_.size, -1), current.reshape(round_.size, -1), ridge)
+            for at, estimate, weight in zip(places, estimates, trust, strict=True):
+                sums[plane][at] += weight * estimate.reshape(side, side)
+                weights[plane][at] += weight
+                kept[plane][at] += weight * round_.keep / left_in
+    estimate = (sums + 15 * guide) / (weights + 15)
+    return estimate, estimate + kept / weights * (partial - estimate)
+
+
+def psnr(clean, result):
+    return 10 * np.log10(255**2 / np.mean((np.clip(result, 0, 255) - clean.astype(float)) ** 2))
