@@ -13,7 +13,7 @@ from ksvd_denoise.files.formats import NPY, format_named
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
-from ksvd_denoise.image.image import Image
+from ksvd_denoise.image.arrays import image_of
 from ksvd_denoise.judging.report.pages import report_page
 from ksvd_denoise.judging.report.records import Run
 from ksvd_denoise.judging.residual import visible_residual
@@ -163,11 +163,11 @@ def _print_breadth(colour: np.ndarray, rounds: int) -> None:
 def _default_run(options: Options) -> tuple[Run, float]:
     """A noisy 6-megapixel photo denoised with no options, and the command's time for that from PNG to PNG."""
     before = noisy_8_bit(photo_6mp(options))
-    outcome = run_on_threads(Request(Image.of(before), None, settings_for()))
+    outcome = run_on_threads(Request(image_of(before), None, settings_for()))
     with scratch() as folder:
         seconds = cost(save(before, folder / "in.png"), folder / "out.png").seconds
     print(f"The command's default run takes {seconds:.2f} s.\n")
-    return Run("photo", Image.of(before), outcome.array, outcome.noise, outcome.dictionary), seconds
+    return Run("photo", image_of(before), outcome.array, outcome.noise, outcome.dictionary), seconds
 
 
 def _with_share(seconds: float, whole: float) -> str:
@@ -177,7 +177,7 @@ def _with_share(seconds: float, whole: float) -> str:
 def parts(options: Options) -> None:
     """The work around the engine, as shares of a default run on 6 megapixels of colour."""
     result, whole = _default_run(options)
-    clean, before, after = Image.of(photo_6mp(options)), result.before.array, result.after
+    clean, before, after = image_of(photo_6mp(options)), result.before.array, result.after
     with scratch() as folder:
         calls = {
             "start-up": partial(run, save(before[:32, :32], folder / "in.png"), folder / "out.png"),

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from ksvd_denoise.engine.tasks import Request
 from ksvd_denoise.engine.threads import run_on_threads
-from ksvd_denoise.image.image import Image
+from ksvd_denoise.image.arrays import image_of
 from ksvd_denoise.presets import PRESETS, Settings
 
 from .protocol import Options, main, noisy, print_table, psnr
@@ -33,7 +33,7 @@ def stages(options: Options) -> None:
     sets = {"Set12": [options.load(name) for name in options.names("set12")], "text": [drawings()["text"]]}
 
     def score(settings: Settings, pictures: list) -> float:
-        results = (run_on_threads(Request(Image.of(noisy(clean, 25)), 25, settings)).array for clean in pictures)
+        results = (run_on_threads(Request(image_of(noisy(clean, 25)), 25, settings)).array for clean in pictures)
         return fmean(map(psnr, pictures, results))
 
     rows = ([name, *(score(settings, each) for each in sets.values())] for name, settings in variants.items())

@@ -1,6 +1,7 @@
 """What the tasks do: find a layer's noise, fit to a sample all that its tiles share, and restore a tile."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,21 +65,16 @@ def fit_layer(
     """Fix the whitening and, unless a dictionary is given, learn one."""
     whitening = Whitening.fitted(noise, sample, settings.strength, settings.chroma)
     whitened, sigmas = list(map(whitening.forward, sample)), whitening.levels[:, 0]
-    dictionary = dictionary or learn_planes(
-        lambda plane: training_batches(whitened, plane, sigmas[plane], settings),
-        len(sigmas),
-        settings,
-        workers,
-        progress,
-    )
+    batches_of = partial(training_batches, whitened, sigmas, settings)
+    dictionary = dictionary or learn_planes(batches_of, len(sigmas), settings, workers, progress)
     noise_level = noise_level_of([luma for planes in whitened for luma in planes[0]], sigmas[0])
     return Fitted(whitening, Method(replace(settings, patch_size=dictionary.patch_size), dictionary, noise_level))
 
 
 def training_batches(
-    whitened: list[np.ndarray], plane: int, sigma: float, settings: Settings, share: float = 1.0, key: int = 0
+    whitened: list[np.ndarray], sigmas: np.ndarray, settings: Settings, plane: int, share: float = 1.0, key: int = 0
 ) -> list[Batch]:
     """Patches from one plane of a whitened sample. `share` and `key` are those of `draw_batches`."""
-    slices = [values for planes in whitened for values in planes[plane]]
+    slices, sigma = [values for planes in whitened for values in planes[plane]], float(sigmas[plane])
     keyed = enumerate(slices, key * len(slices))
-    return pool([draw_batches(values, float(sigma), share / len(slices), settings, each) for each, values in keyed])
+    return pool([draw_batches(values, sigma, share / len(slices), settings, each) for each, values in keyed])

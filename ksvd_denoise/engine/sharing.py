@@ -1,5 +1,6 @@
 """What is found from samples alone, to serve many pictures: a noise model, and one dictionary."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -32,15 +33,13 @@ def learn_shared(
     """From the samples of up to `count` images, which come one at a time and each give an equal share of patches."""
     drawn: defaultdict[int, list[list[Batch]]] = defaultdict(list)
     for key, (samples, sigma) in enumerate(images):
-        planes = []
+        planes = itertools.count()
         for sample, noise in zip(samples, noise_of(samples, sigma, threads).layers, strict=True):
             whitening = Whitening.fitted(noise, sample, settings.strength, settings.chroma)
-            whitened = list(map(whitening.forward, sample))
-            for plane, sigmas in enumerate(whitening.levels):
-                planes.append(training_batches(whitened, plane, sigmas[0], settings, 1 / count, key))
-        for number, batches in enumerate(planes):
-            drawn[number].append(batches)
+            whitened, sigmas = list(map(whitening.forward, sample)), whitening.levels[:, 0]
+            for plane in range(len(sigmas)):
+                drawn[next(planes)].append(training_batches(whitened, sigmas, settings, plane, 1 / count, key))
+    if not drawn:
+        return None
     with Workers(threads) as workers:
-        return (
-            learn_planes(lambda plane: pool(drawn[plane]), len(drawn), settings, workers, progress) if drawn else None
-        )
+        return learn_planes(lambda plane: pool(drawn[plane]), len(drawn), settings, workers, progress)

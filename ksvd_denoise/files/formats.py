@@ -22,20 +22,16 @@ _RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw or
 RAW_EXTENSIONS = frozenset(f".{name}" for name in _RAW_NAMES.split())
 RAW_REFUSAL = "camera RAW is not supported: develop it first, for example to a 16-bit TIFF"
 _RAW_SIGNATURE = rb"II\*\0.{4}CR|.{4}ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|II.{4}HEAPCCDR"
-_EXTRA_MODULES = {"heic": "pillow_heif", "fits": "astropy"}
 _EXTRA_PACKAGES = {"heic": "pillow-heif", "fits": "astropy"}
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
-    extensions: tuple[str, ...]
-    """Lower case, with the dot; the usual one first."""
+    extensions: tuple[str, ...]  # lower case, with the dot; the usual one first
     module: str = field(repr=False)
-    signature: bytes = field(repr=False)
-    """A regular expression for a file's first bytes."""
-    lossy: bool = False
-    """Whether `quality` means anything to it."""
+    signature: bytes = field(repr=False)  # a regular expression for a file's first bytes
+    lossy: bool = False  # whether `quality` means anything to it
     extra: str | None = None
 
     @property
@@ -43,7 +39,7 @@ class Format:
         return self.extensions[0]
 
     def check_installed(self) -> None:
-        if self.extra and not find_spec(_EXTRA_MODULES[self.extra]):
+        if self.extra and not find_spec(_EXTRA_PACKAGES[self.extra].replace("-", "_")):
             raise FileError(
                 f"{self.name} needs the extra '{self.extra}': pip install {_EXTRA_PACKAGES[self.extra]} "
                 f'(or, in the project\'s folder, pip install ".[{self.extra}]")'
@@ -54,15 +50,11 @@ class Format:
 class Capacity:
     """What a format can store. Its codec states this."""
 
-    features: str
-    """Of: alpha, cmyk, bands, stack, animation, parts, icc, exif, xmp, dpi, text..."""
-    dtypes: tuple[str, ...] | None = ("uint8",)
-    """None for all."""
+    features: str  # of: alpha, cmyk, bands, stack, animation, parts, icc, exif, xmp, dpi, text...
+    dtypes: tuple[str, ...] | None = ("uint8",)  # None for all
     max_side: int = 2**31 - 1
-    whites: tuple[int, ...] = ()
-    """If 16-bit samples can have only these maxima. Others are scaled to the first."""
-    float_white: Literal["always", "photos", "never"] = "never"
-    """When viewers take a float of 1 for white."""
+    whites: tuple[int, ...] = ()  # if 16-bit samples can have only these maxima; others are scaled to the first
+    float_white: Literal["always", "photos", "never"] = "never"  # when viewers take a float of 1 for white
     drops_opaque_alpha: bool = False
     only: Literal["grey", "bilevel"] | None = None
 

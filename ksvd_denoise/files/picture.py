@@ -22,39 +22,25 @@ Colour = Literal["grey", "rgb", "cmyk", "bands"]
 class Picture:
     """Never changed in place; its arrays may be read-only and need not be contiguous."""
 
-    pixels: np.ndarray
-    """(..., height, width, channels), as stored and not turned upright. Leading axes are slices or frames."""
-    format: Format
-    """The format that it was read from."""
+    pixels: np.ndarray  # (..., rows, columns, channels), not turned upright; leading axes count slices or frames
+    format: Format  # that it was read from
     colour: Colour
-    n_extra: int = 0
-    """So many of the last channels are not denoised."""
-    alpha: bool = False
-    """Whether the first extra channel is opacity."""
+    n_extra: int = 0  # so many of the last channels are not denoised
+    alpha: bool = False  # whether the first extra channel is opacity
     premultiplied: bool = False
-    colour_is_guess: bool = False
-    """Whether the channels were taken for colour and alpha only because there are three or four."""
-    stored_axes: str = ""
-    """Where `axes` are not the plain ones of `pixels`: the file labels them, or stores them in another order."""
-    filed_axes: str = ""
-    """The axes that it was read with, if the user has named others."""
-    maxval: int | None = None
-    """White, where that is not the dtype's maximum: 1023 for 10 bits in 16."""
-    bits: int | None = None
-    """1, 2 or 4 for grey that was stored in so few bits. It is spread over 0-255 here."""
-    palette: np.ndarray | None = None
-    """(n, channels): the colours that the file stored indices of. `pixels` holds the colours."""
-    mosaic: int = 1
-    """The side of the pattern of colour filters, in grey that is a camera's mosaic: 2 for Bayer's."""
+    colour_is_guess: bool = False  # the channels were taken for colour and alpha only for being three or four
+    stored_axes: str = ""  # where `axes` are not the plain ones: the file labels them, or has them in another order
+    filed_axes: str = ""  # those that it was read with, if the user has named others
+    maxval: int | None = None  # white, where that is not the dtype's maximum: 1023 for 10 bits in 16
+    bits: int | None = None  # 1, 2 or 4 for grey that was stored in so few; it is spread over 0-255 here
+    palette: np.ndarray | None = None  # (n, channels): the colours that the file had indices of, and `pixels` holds
+    mosaic: int = 1  # as in `Image`
     nodata: float | None = None
-    lossless: bool = False
-    """Whether a format that is usually lossy stored it exactly."""
+    lossless: bool = False  # whether a format that is usually lossy stored it exactly
     animation: Animation | None = None
     metadata: Metadata = field(default_factory=Metadata)
-    more: tuple["Picture", ...] = ()
-    """Further images in the same file: TIFF series of another size, FITS extensions."""
-    losses: tuple[str, ...] = ()
-    """What has been left behind so far. `write` returns these with its own."""
+    more: tuple["Picture", ...] = ()  # further images in the file: TIFF series of another size, FITS extensions
+    losses: tuple[str, ...] = ()  # what has been left behind so far; `write` returns these with its own
 
     @classmethod
     def from_array(cls, array: np.ndarray, format: Format, axes: str | None = None) -> "Picture":

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import OptionError
-from .axes import arrange, channel_place, guess_axes
+from .axes import arrange, channel_place
 from .cutout import Cutout, Limits
 from .region import Region
 
@@ -38,11 +38,6 @@ class Image:
     valid: Any = None  # False where there is no data; broadcasts to the array, with or without its channel axis
     limits: Limits | None = None  # where integers clip, if not at the ends of their dtype
     mosaic: int = 1  # the side of a camera's pattern of colour filters, each site of which is a layer
-
-    @classmethod
-    def of(cls, array: Any, **meaning: Any) -> "Image":
-        """With the axes that its shape suggests."""
-        return cls(array, guess_axes(array.shape), **meaning)
 
     def like(self, array: Any) -> "Image":
         """Another array of the same shape and meaning."""

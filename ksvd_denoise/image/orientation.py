@@ -3,16 +3,7 @@
 import numpy as np
 
 # For each EXIF orientation: whether to flip the stored rows, then the columns, then to swap the two.
-TURNS = {
-    1: (False, False, False),
-    2: (False, True, False),
-    3: (True, True, False),
-    4: (True, False, False),
-    5: (False, False, True),
-    6: (True, False, True),
-    7: (True, True, True),
-    8: (False, True, True),
-}
+TURNS = {1: (0, 0, 0), 2: (0, 1, 0), 3: (1, 1, 0), 4: (1, 0, 0), 5: (0, 0, 1), 6: (1, 0, 1), 7: (1, 1, 1), 8: (0, 1, 1)}
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -33,10 +33,8 @@ class Region(NamedTuple):
     def grown(self, margin: int, bounds: "Region") -> "Region":
         """With a margin round the rectangle, as far as `bounds` allows."""
         top, left = max(self.top - margin, bounds.top), max(self.left - margin, bounds.left)
-        bottom, right = (
-            min(self.rows.stop + margin, bounds.rows.stop),
-            min(self.columns.stop + margin, bounds.columns.stop),
-        )
+        bottom = min(self.rows.stop + margin, bounds.rows.stop)
+        right = min(self.columns.stop + margin, bounds.columns.stop)
         return Region(top, left, bottom - top, right - left, *self[4:])
 
     def within(self, outer: "Region") -> "Region":

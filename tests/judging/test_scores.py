@@ -41,7 +41,7 @@ def test_tiled_scores_are_those_of_scikit_image(shape):
 )
 def test_the_peak_fits_the_data(ends, dtype, limits, peak):
     clean = np.tile(np.array(ends, dtype), (8, 4))
-    assert compare(Image.of(clean, limits=limits), clean, clean).peak == pytest.approx(peak)
+    assert compare(Image(clean, "YX", limits=limits), clean, clean).peak == pytest.approx(peak)
 
 
 @pytest.mark.parametrize("factor", [2.0**-90, 2.0**90])

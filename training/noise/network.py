@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from ksvd_denoise.noise.estimate.features import FITTED
 from ksvd_denoise.noise.estimate.regressor import plain_reading
 
 from .examples import Examples
 from .exposures import KINDS, camera, clean, shot, white
 
+FITTED = -8  # the feature that holds the log of the shot fit's sigma over the reference, times its belief
 NETWORKS = 4
 HIDDEN = (64, 48)
 BATCH = 256

@@ -64,8 +64,8 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         table, bits = b"", 8 * len(order)
     stride = -(-width * bits // 32) * 4
     file.write(_headers(picture, bits, table, height * stride))
-    for block in row_runs(pixels.shape):
-        rows = pixels[::-1][block][..., order].reshape(-1, width * len(order))
+    for run in row_runs(pixels.shape):
+        rows = pixels[::-1][run][..., order].reshape(-1, width * len(order))
         rows = pack_rows(rows, bits) if bits < 8 else rows
         file.write(np.pad(rows, ((0, 0), (0, stride - rows.shape[1]))).tobytes())
     file.write(picture.metadata.icc or b"")

@@ -131,8 +131,8 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
             _declare_type(header, planes.dtype, part.nodata)
         _write_passengers(units.before, file)
         file.write(_header_bytes(header))
-        for block in row_runs((*planes.shape, 1)):
-            file.write(_to_stored(planes[block], header, units.scaled, part.nodata).data)
+        for run in row_runs((*planes.shape, 1)):
+            file.write(_to_stored(planes[run], header, units.scaled, part.nodata).data)
         file.write(bytes(-file.tell() % _RECORD))
         _write_passengers(units.after, file)
     return []

@@ -44,6 +44,6 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         pixels = np.moveaxis(pixels, -1, -3)[..., None]
     shape = pixels.shape[:-1] if pixels.shape[-1] == 1 and not keeps_axes else pixels.shape
     npy.write_array_header_1_0(file, {"descr": pixels.dtype.str, "fortran_order": False, "shape": shape})
-    for block in row_runs(pixels.shape):
-        file.write(np.ascontiguousarray(pixels[block]).data)
+    for run in row_runs(pixels.shape):
+        file.write(np.ascontiguousarray(pixels[run]).data)
     return []

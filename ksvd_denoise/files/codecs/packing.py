@@ -24,8 +24,8 @@ class Indexed(NamedTuple):
 def index(pixels: np.ndarray, preferred: np.ndarray | None = None) -> Indexed | None:
     """8-bit pixels exactly as indices, into `preferred` if it has them all. None beyond 256 colours."""
     used = np.empty(0, np.uint32)
-    for block in row_runs(pixels.shape):
-        used = np.union1d(used, _keys(pixels[block]))
+    for run in row_runs(pixels.shape):
+        used = np.union1d(used, _keys(pixels[run]))
         if len(used) > 256:
             return None
     if preferred is not None and np.isin(used, _keys(preferred)).all():
@@ -34,8 +34,8 @@ def index(pixels: np.ndarray, preferred: np.ndarray | None = None) -> Indexed | 
         palette = used.view(np.uint8).reshape(-1, 4)[:, : pixels.shape[-1]]
     keys, first = np.unique(_keys(palette), return_index=True)
     indices = np.empty((*pixels.shape[:-1], 1), np.uint8)
-    for block in row_runs(pixels.shape):
-        indices[block][..., 0] = first[np.searchsorted(keys, _keys(pixels[block]))]
+    for run in row_runs(pixels.shape):
+        indices[run][..., 0] = first[np.searchsorted(keys, _keys(pixels[run]))]
     return Indexed(indices, palette)
 
 

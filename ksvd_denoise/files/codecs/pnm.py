@@ -193,8 +193,8 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     for index in np.ndindex(pixels.shape[:-3]):
         frame = pixels[index][::-1] if picture.format == PFM else pixels[index]
         file.write(header)
-        for block in row_runs(frame.shape):
-            rows = np.packbits(frame[block] < 128, axis=1) if bilevel else frame[block]
+        for run in row_runs(frame.shape):
+            rows = np.packbits(frame[run] < 128, axis=1) if bilevel else frame[run]
             file.write(np.ascontiguousarray(rows, dtype).data)
     return ["the stack's axes"] if pixels.ndim > 4 else []
 

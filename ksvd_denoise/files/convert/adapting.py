@@ -123,16 +123,16 @@ def _on_white(picture: Picture) -> np.ndarray:
     n, white = picture.n_channels, picture.white
     paper = 0 if picture.colour == "cmyk" else white
     flat = np.empty_like(picture.pixels[..., :n])
-    for block in row_runs(flat.shape):
-        colours, cover = picture.pixels[block][..., :n], picture.pixels[block][..., n, None] / white
-        flat[block] = _rounded(colours * (1 if picture.premultiplied else cover) + paper * (1 - cover), picture)
+    for run in row_runs(flat.shape):
+        colours, cover = picture.pixels[run][..., :n], picture.pixels[run][..., n, None] / white
+        flat[run] = _rounded(colours * (1 if picture.premultiplied else cover) + paper * (1 - cover), picture)
     return flat
 
 
 def _unmultiplied(picture: Picture) -> np.ndarray:
     n, pixels = picture.n_channels, picture.pixels.copy()
-    for block in row_runs(pixels.shape):
-        colours, cover = pixels[block][..., :n], pixels[block][..., n, None] / picture.white
+    for run in row_runs(pixels.shape):
+        colours, cover = pixels[run][..., :n], pixels[run][..., n, None] / picture.white
         colours[...] = _rounded(colours / np.where(cover > 0, cover, 1), picture)
     return pixels
 

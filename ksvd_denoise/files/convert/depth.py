@@ -9,11 +9,7 @@ from ..codecs import capacity_of
 from ..formats import Depth, Format
 from ..picture import Picture
 
-DTYPES: dict[str, np.dtype] = {
-    "8": np.dtype(np.uint8),
-    "16": np.dtype(np.uint16),
-    "float": np.dtype(np.float32),
-}
+DTYPES: dict[str, np.dtype] = {"8": np.dtype(np.uint8), "16": np.dtype(np.uint16), "float": np.dtype(np.float32)}
 _FLOAT_MAX = float(np.finfo(np.float32).max)
 NOISE_MARGIN = 0.25
 """The share of a range by which noise may overshoot it, in floats that are still taken to have that range."""
@@ -109,8 +105,8 @@ def _scaling_of(picture: Picture, top: int) -> tuple[float, float, tuple[str, ..
 
 def _value_range(picture: Picture) -> tuple[float, float, bool]:
     low, high, has_gaps = np.inf, -np.inf, False
-    for block in row_runs(picture.pixels.shape):
-        values = picture.pixels[block][..., : picture.n_channels]
+    for run in row_runs(picture.pixels.shape):
+        values = picture.pixels[run][..., : picture.n_channels]
         finite = np.isfinite(values)
         has_gaps |= not finite.all()
         values = values[finite & (values != picture.nodata) if picture.nodata is not None else finite]
@@ -129,8 +125,8 @@ def _converted(picture: Picture, samples: np.ndarray, change: Change) -> np.ndar
     if plain and not picture.n_extra and picture.nodata is None:
         return samples
     pixels = np.empty(picture.pixels.shape, change.dtype)
-    for block in row_runs(pixels.shape):
-        old, new, values = picture.pixels[block], pixels[block], samples[block]
+    for run in row_runs(pixels.shape):
+        old, new, values = picture.pixels[run], pixels[run], samples[run]
         if picture.premultiplied and picture.full_scale:  # a colour cannot exceed its own opacity
             values = np.minimum(values, np.maximum(old[..., :n], old[..., n, None]))
         new[..., :n] = _stored(values, change.zero, change.gain, change)

@@ -19,7 +19,6 @@ from .statistics import TINY, Summary, blockiness, sameness, summarise
 
 PATCHES = (3000, 2000, 1500)  # read at each scale
 SMALLEST = SIDE << (len(PATCHES) - 1)  # the side of a cutout that holds a patch at every scale
-FITTED = -8  # the feature that holds the log of the shot fit's sigma over the reference, times its belief
 
 
 class Features(NamedTuple):

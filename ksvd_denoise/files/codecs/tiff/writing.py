@@ -227,7 +227,7 @@ def _pixel_data(pages: np.ndarray, series: Stored, layout: Layout) -> Iterator[A
         if series.tags.tile:
             yield from _tiles(planes, *series.tags.tile)
         elif _compression(series) == COMPRESSION.NONE and series.bits is None:
-            yield from (planes[block].astype(dtype, copy=False).tobytes() for block in row_runs(planes.shape))
+            yield from (planes[run].astype(dtype, copy=False).tobytes() for run in row_runs(planes.shape))
         else:
             yield planes.reshape(series.page_shape)
 
