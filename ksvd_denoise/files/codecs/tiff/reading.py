@@ -1,10 +1,7 @@
 """Finding the series of a TIFF file. `pixels.py` says what their samples mean."""
 
-import logging
 import math
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import BinaryIO, NamedTuple
@@ -12,16 +9,17 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFile, TiffPage, TiffPageSeries
 
-from ...errors import FileError, one_line
+from ...errors import FileError
 from ...formats import RAW_REFUSAL, check_size, check_total
 from ...metadata import ifd
 from ...picture import Picture
-from ...streams import CUT_SHORT
+from ...streams import CUT_SHORT, read_exactly
 from .descriptions import ome_planes
 from .pixels import check_supported, decode_pages, interpret
 from .tags import DESCRIPTION, STORAGE, VENDOR_OFFSETS, TiffTags, tag_names
 
-_DNG_VERSION = 50706
+_STRIP_OFFSETS, _DNG_VERSION = 273, 50706
+_MOST_PADDING = 16  # bytes that a writer may leave after the pixels, for alignment
 _RAW_PHOTOMETRICS = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _RAW_COMPRESSIONS = (32767, 34713, 65000, 65535)  # Sony, Nikon, Kodak, Pentax
 _DESCRIBED = ("ome", "imagej", "shaped", "lsm", "stk")
@@ -36,61 +34,69 @@ class Series(NamedTuple):
     described: TiffPageSeries | None = None
 
 
-class _ErrorLog(logging.Handler):
-    """tifffile logs an error and goes on with the pages that it found, where a truncated file must fail."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self._local = threading.local()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        getattr(self._local, "messages", []).append(record.getMessage())
-
-    @contextmanager
-    def watching(self) -> Iterator[list[str]]:
-        self._local.messages = []
-        try:
-            yield self._local.messages
-        finally:
-            del self._local.messages
-
-
-_ERRORS = _ErrorLog()
-logging.getLogger("tifffile").addHandler(_ERRORS)
-
-
 def read(file: BinaryIO, max_pixels: int) -> Picture:
-    # These flags keep tifffile from opening other files that this one names.
-    with _ERRORS.watching() as errors, TiffFile(file, _multifile=False, is_mmstack=False, is_ndtiff=False) as tiff:
+    """tifffile skips or pads what a truncated file lacks, so the offsets and counts are checked here."""
+    # These flags keep tifffile from opening other files that this one names, and from guessing where pages lie.
+    with TiffFile(file, _multifile=False, is_mmstack=False, is_ndtiff=False, is_scanimage=False) as tiff:
+        layout = ifd.Layout(tiff.byteorder, tiff.is_bigtiff)
         pages = [page.aspage() for page in tiff.pages]
-        _raise_logged(errors)
-        main = _main_pages(tiff, pages)
-        n_damaged_tags = len(errors)
-        all_series = _described_series(tiff, main) or _runs_of_pages(main)
-        if _has_unlisted_pages(tiff, pages):  # otherwise the description is just one that an editor left behind
-            _raise_logged(errors)
+        damaged_tags = _check_directories(file, layout, pages)
+        main, masks = _main_pages(pages), [page for page in pages if page.is_mask]
+        for page in (*main, *masks):
+            _check_segments(page)
+        described = _described_series(tiff, main)
+        if tiff.is_imagej and not described and _has_unlisted_pages(pages):  # or an editor left the description behind
+            raise _damaged("it holds fewer slices than its description gives")
+        all_series = described or _runs_of_pages(main)
         _check_sizes(all_series, max_pixels)
-        reader = ifd.Reader(file, ifd.Layout(tiff.byteorder, tiff.is_bigtiff))
-        masks = [page for page in pages if page.is_mask]
+        reader = ifd.Reader(file, layout)
         parts = [_read_series(series, _tags(series, reader), masks) for series in all_series]
     has_previews = any(page.is_reduced or page.subifds for page in pages)
-    losses = ["the reduced copies of the picture"] * has_previews + ["the damaged TIFF tags"] * bool(n_damaged_tags)
+    losses = ["the reduced copies of the picture"] * has_previews + ["the damaged TIFF tags"] * bool(damaged_tags)
     return Picture.from_parts(parts).losing(*losses)
 
 
-def _has_unlisted_pages(tiff: TiffFile, pages: list[TiffPage]) -> bool:
-    """ImageJ lists only the first page of a stack over 4 GB, and the others follow it."""
-    return len(pages) == 1 and pages[0].dataoffsets[0] + 2 * pages[0].nbytes <= tiff.filehandle.size
+def _damaged(cause: str) -> FileError:
+    return FileError(f"damaged or truncated TIFF file ({cause})")
 
 
-def _raise_logged(errors: list[str]) -> None:
-    """A damaged tag is forgiven, unless it is the description, which may hold the axes."""
-    for message in errors:
-        if "TiffTag" not in message or f"TiffTag {DESCRIPTION} " in message:
-            raise FileError(f"damaged or truncated TIFF file ({one_line(message.rpartition('> ')[2])})")
+def _check_directories(file: BinaryIO, layout: ifd.Layout, pages: list[TiffPage]) -> set[int]:
+    """Returns the damaged tags. They are forgiven, but for the description, which may hold the axes."""
+    damaged: set[int] = set()
+    for page in pages:
+        file.seek(page.offset)
+        (count,) = layout.length.unpack(read_exactly(file, layout.length.size))
+        listed = [code for code, *_ in layout.entry.iter_unpack(read_exactly(file, count * layout.entry.size))]
+        damaged |= {code for code in listed if listed.count(code) > len(page.tags.getall(code) or ())}
+        if page is pages[-1] and any(read_exactly(file, layout.offset.size)):
+            raise _damaged(f"page {len(pages) + 1} is missing")
+    if DESCRIPTION in damaged:
+        raise _damaged("its description is missing")
+    return damaged
 
 
-def _main_pages(tiff: TiffFile, pages: list[TiffPage]) -> list[TiffPage]:
+def _check_segments(page: TiffPage) -> None:
+    """Every strip or tile is listed, and ends within the file."""
+    offsets, sizes, needed = page.dataoffsets, page.databytecounts, math.prod(page.chunked)
+    has_extra_strips = not page.is_tiled and len(page.tags.valueof(_STRIP_OFFSETS, ())) > needed
+    if not page.is_lsm and (min(len(offsets), len(sizes)) < needed or has_extra_strips):
+        raise _damaged("its strips or tiles do not match its size")
+    # Some writers count an uncompressed strip as longer than its pixels.
+    spare = max(sum(sizes) - page.nbytes, 0) if page.compression == COMPRESSION.NONE and not page.is_tiled else 0
+    if any(offset + size - spare > page.parent.filehandle.size for offset, size in zip(offsets, sizes, strict=False)):
+        raise FileError(CUT_SHORT)
+
+
+def _has_unlisted_pages(pages: list[TiffPage]) -> bool:
+    """ImageJ lists only the first page of a stack over 4 GB. The others follow it, where no tag points."""
+    first = pages[0]
+    if len(pages) > 1 or not first.is_final:
+        return False
+    end = first.dataoffsets[0] + first.nbytes
+    return max(tag.valueoffset for tag in first.tags) < end < first.parent.filehandle.size - _MOST_PADDING
+
+
+def _main_pages(pages: list[TiffPage]) -> list[TiffPage]:
     if not pages:
         raise FileError(CUT_SHORT)
     nested = [page.aspage() for page in pages[0].pages or ()]
@@ -103,9 +109,6 @@ def _main_pages(tiff: TiffFile, pages: list[TiffPage]) -> list[TiffPage]:
         raise FileError("only its thumbnail is an ordinary TIFF page; if it is camera RAW, develop it first")
     for page in main or pages:
         check_supported(page)
-        ends = (offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=False))
-        if page.compression != COMPRESSION.NONE and max(ends) > tiff.filehandle.size:
-            raise FileError(CUT_SHORT)
     return main or pages
 
 
