@@ -74,6 +74,12 @@ def test_lossy_formats_are_close_by_default_and_follow_the_quality(format):
     assert len(rough) < 0.7 * len(fine)
 
 
+@pytest.mark.parametrize("channels", [1, 2])
+def test_grey_avif_is_lossless_by_default_and_stays_so(channels):
+    pixels = noise(24, 40, channels)
+    assert np.array_equal(read(rewritten(encode(picture_of(pixels), AVIF)[0])[0]).pixels, pixels)
+
+
 @pytest.mark.parametrize("format", [WEBP, AVIF, HEIC], ids=name)
 def test_alpha_survives_a_lossy_format(format):
     pixels = np.dstack([ramp(), noise(24, 40)])

@@ -106,7 +106,8 @@ def _associations(ipma: bytes) -> dict[int, list[tuple[int, bool]]]:
 
 def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     pixels = picture.pixels.reshape(picture.pixels.shape[-3:])
-    quality = quality or (100 if picture.lossless else DEFAULT_QUALITY)
+    is_grey = picture.pixels.shape[-1] < 3  # a grey AVIF does not say whether it is lossless, so it is taken to be
+    quality = quality or (100 if picture.lossless or is_grey else DEFAULT_QUALITY)
     bare = imagecodecs.avif_encode(
         np.ascontiguousarray(pixels),
         quality,
