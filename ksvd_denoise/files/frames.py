@@ -50,4 +50,4 @@ def _read_frame(start: bytes, stream: BinaryIO, max_pixels: int) -> bytes:
 def _is_trailer(start: bytes, stream: BinaryIO) -> bool:
     """Some programs leave bytes of their own after a PNG. They are no lost frame."""
     rest = start + stream.read(_LONGEST_TRAILER)
-    return len(rest) < _LONGEST_TRAILER and SIGNATURE not in rest and not SIGNATURE.startswith(rest)
+    return len(rest) < _LONGEST_TRAILER and SIGNATURE not in rest and not SIGNATURE.startswith(rest) and rest != b"P"

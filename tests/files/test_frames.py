@@ -1,7 +1,7 @@
 from io import BytesIO
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ksvd_denoise.files.errors import FileError
@@ -28,6 +28,7 @@ def test_each_frame_is_given_before_a_byte_of_the_next_is_asked_for(sent):
 
 
 @given(frames(), frames(), st.floats(0, 1))
+@example(saved(ramp(), "PNG"), saved(ramp(), "PPM"), 0)
 def test_a_stream_that_ends_within_a_frame_gives_the_whole_ones_and_then_fails(first, second, share):
     found = split_frames(BytesIO(first + second[: 1 + int(share * (len(second) - 2))]))
     assert next(found) == first
