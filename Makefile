@@ -11,7 +11,7 @@ endif
 python = .venv-$(1)/$(BIN)/python
 BENCHMARKS ?= quality peers library command scale real_noise stages kernels
 
-.PHONY: demo test lint samples pictures bench bench-vapoursynth atoms noise-weights fuzz
+.PHONY: demo test test-newest test-oldest lint samples pictures bench bench-vapoursynth atoms noise-weights fuzz
 
 demo: .venv-run/ready
 	.venv-run/$(BIN)/ksvd-denoise sample_images/noisy/cat.png out/cat.png --force \
@@ -20,6 +20,18 @@ demo: .venv-run/ready
 
 test: .venv-test/ready
 	$(call python,test) -m pytest $(ARGS)
+
+# The newest Python for which every dependency has a released wheel. It gets newer libraries too.
+# It is taken from conda-forge, unless you name your own: make test-newest PYTHON_NEWEST=python3.14
+NEWEST := 3.14
+FETCHED_PYTHON := .venv-python$(NEWEST)/bin/python
+PYTHON_NEWEST ?= $(FETCHED_PYTHON)
+test-newest: .venv-newest/ready
+	$(call python,newest) -m pytest $(ARGS)
+
+# The lower bounds that pyproject.toml states, on the tests that lean on the libraries most.
+test-oldest: .venv-oldest/ready
+	$(call python,oldest) -m pytest $(or $(ARGS),tests/files tests/test_estimator.py)
 
 lint: .venv-lint/ready
 	$(call python,lint) -m ruff check .
@@ -62,6 +74,23 @@ fuzz-%: .venv-fuzz/ready
 .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(call python,$*) -m pip install --quiet --editable ".$(filter-out [run],[$*])"
+	@echo ready > $@
+
+$(FETCHED_PYTHON):
+	@command -v micromamba > /dev/null || { echo "Install micromamba, or set PYTHON_NEWEST to a Python $(NEWEST)."; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.venv-python$(NEWEST)" -c conda-forge python=$(NEWEST)
+
+.venv-newest/ready: pyproject.toml $(filter $(FETCHED_PYTHON),$(PYTHON_NEWEST))
+	$(PYTHON_NEWEST) -m venv --clear $(@D)
+	$(call python,newest) -m pip install --quiet --editable ".[test]"
+	@echo ready > $@
+
+# pip cannot choose the lowest versions; uv can. The oldest Python has wheels of them all.
+.venv-oldest/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(call python,oldest) -m pip install --quiet uv
+	$(call python,oldest) -m uv pip install --quiet --python $(call python,oldest) \
+		--resolution lowest-direct --editable ".[test]"
 	@echo ready > $@
 
 .venv-vapoursynth/ready:
