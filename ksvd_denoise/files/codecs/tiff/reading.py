@@ -22,6 +22,7 @@ _STRIP_OFFSETS, _DNG_VERSION = 273, 50706
 _MOST_PADDING = 16  # bytes that a writer may leave after the pixels, for alignment
 _RAW_PHOTOMETRICS = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _RAW_COMPRESSIONS = (32767, 34713, 65000, 65535)  # Sony, Nikon, Kodak, Pentax
+_DAMAGED = "damaged or truncated TIFF file"
 _DESCRIBED = ("ome", "imagej", "shaped", "lsm", "stk")
 _LOSSLESS = (1, 5, 8, 32773, 32946, 34925, 50000)
 
@@ -46,18 +47,13 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
             _check_segments(page)
         described = _described_series(tiff, main)
         if tiff.is_imagej and not described and _has_unlisted_pages(pages):  # or an editor left the description behind
-            raise _damaged("it holds fewer slices than its description gives")
-        all_series = described or _runs_of_pages(main)
+            raise FileError(f"{_DAMAGED} (it holds fewer slices than its description gives)")
+        all_series, reader = described or _runs_of_pages(main), ifd.Reader(file, layout)
         _check_sizes(all_series, max_pixels)
-        reader = ifd.Reader(file, layout)
         parts = [_read_series(series, _tags(series, reader), masks) for series in all_series]
     has_previews = any(page.is_reduced or page.subifds for page in pages)
     losses = ["the reduced copies of the picture"] * has_previews + ["the damaged TIFF tags"] * bool(damaged_tags)
     return Picture.from_parts(parts).losing(*losses)
-
-
-def _damaged(cause: str) -> FileError:
-    return FileError(f"damaged or truncated TIFF file ({cause})")
 
 
 def _check_directories(file: BinaryIO, layout: ifd.Layout, pages: list[TiffPage]) -> set[int]:
@@ -69,9 +65,9 @@ def _check_directories(file: BinaryIO, layout: ifd.Layout, pages: list[TiffPage]
         listed = [code for code, *_ in layout.entry.iter_unpack(read_exactly(file, count * layout.entry.size))]
         damaged |= {code for code in listed if listed.count(code) > len(page.tags.getall(code) or ())}
         if page is pages[-1] and any(read_exactly(file, layout.offset.size)):
-            raise _damaged(f"page {len(pages) + 1} is missing")
+            raise FileError(f"{_DAMAGED} (page {len(pages) + 1} is missing)")
     if DESCRIPTION in damaged:
-        raise _damaged("its description is missing")
+        raise FileError(f"{_DAMAGED} (its description is missing)")
     return damaged
 
 
@@ -80,7 +76,7 @@ def _check_segments(page: TiffPage) -> None:
     offsets, sizes, needed = page.dataoffsets, page.databytecounts, math.prod(page.chunked)
     has_extra_strips = not page.is_tiled and len(page.tags.valueof(_STRIP_OFFSETS, ())) > needed
     if not page.is_lsm and (min(len(offsets), len(sizes)) < needed or has_extra_strips):
-        raise _damaged("its strips or tiles do not match its size")
+        raise FileError(f"{_DAMAGED} (its strips or tiles do not match its size)")
     # Some writers count an uncompressed strip as longer than its pixels.
     spare = max(sum(sizes) - page.nbytes, 0) if page.compression == COMPRESSION.NONE and not page.is_tiled else 0
     if any(offset + size - spare > page.parent.filehandle.size for offset, size in zip(offsets, sizes, strict=False)):
