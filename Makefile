@@ -31,7 +31,7 @@ test-newest: .venv-newest/ready
 
 # The lower bounds that pyproject.toml states, on the tests that lean on the libraries most.
 test-oldest: .venv-oldest/ready
-	$(call python,oldest) -m pytest $(or $(ARGS),tests/files tests/test_estimator.py)
+	$(call python,oldest) -m pytest $(or $(ARGS),tests/files tests/image tests/test_estimator.py)
 
 lint: .venv-lint/ready
 	$(call python,lint) -m ruff check .
