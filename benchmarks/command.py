@@ -197,7 +197,7 @@ def formats(options: Options) -> None:
 
     def row(extension: str) -> list[object]:
         before, after = (
-            pixels / np.float32(255) if extension == "pfm" else pixels for pixels in (result.before, result.after)
+            pixels / np.float32(255) if extension == "pfm" else pixels for pixels in (result.before.array, result.after)
         )
         with scratch() as folder:
             target = folder / f"out.{extension}"

@@ -80,11 +80,12 @@ def arranged_order(axes: str) -> list[int]:
 
 def arrange(array: Any, axes: str) -> Any:
     """A view as (..., rows, columns, channels)."""
-    arranged = array.transpose(arranged_order(axes))
+    order = arranged_order(axes)
+    arranged = array if order == sorted(order) else array.transpose(order)  # which would be tasks in a dask graph
     return arranged[..., None] if channel_place(axes) is None else arranged
 
 
 def disarrange(pixels: Any, axes: str) -> Any:
     """The inverse of `arrange`."""
-    order = arranged_order(axes)
-    return (pixels[..., 0] if channel_place(axes) is None else pixels).transpose(list(map(order.index, sorted(order))))
+    order, array = arranged_order(axes), pixels[..., 0] if channel_place(axes) is None else pixels
+    return array if order == sorted(order) else array.transpose([*map(order.index, sorted(order))])

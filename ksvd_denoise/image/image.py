@@ -132,4 +132,4 @@ class Image:
 
     def _layer_of(self, array: Any, index: Index, layer: Layer) -> Any:
         top, left = (min(at, extent - 1) for at, extent in zip(layer.site, array.shape[-3:-1], strict=True))
-        return array[*index, top :: self.mosaic, left :: self.mosaic, layer.channels][None]
+        return array[*index, None, top :: self.mosaic, left :: self.mosaic, layer.channels]
