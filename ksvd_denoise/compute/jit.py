@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import get_host_cpu_name
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
 from numba.core.types import unliteral
 
@@ -23,15 +25,35 @@ _FEATURES = get_host_cpu_features().split(",")
 _HOST_VECTOR_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
 # The variable lets the tests run every width on one machine.
 VECTOR_BYTES = int(os.environ.get("KSVD_VECTOR_BYTES") or _HOST_VECTOR_BYTES)
+_PROCESSOR = f"{numba.config.CPU_NAME or get_host_cpu_name()} {numba.config.CPU_FEATURES or _FEATURES}"
 _PACKAGE = Path(__file__).parents[1]
 
 
 @cache
 def _stamp(module: str) -> int:
-    """Of the vector width, and the sources that a kernel may take steps from: its own folder, and the two below."""
+    """Of the processor, the vector width, and the sources that a kernel may take steps from.
+
+    numba numbers a kernel's files as they come, so two machines that share a folder could take the same number.
+    """
     folders = sorted({"compute", "sparse", *module.split(".")[1:2]})
     sources = [path.read_bytes() for folder in folders for path in sorted((_PACKAGE / folder).rglob("*.py"))]
-    return zlib.crc32(b"".join(sources), VECTOR_BYTES)
+    return zlib.crc32(b"".join([_PROCESSOR.encode(), *sources]), VECTOR_BYTES)
+
+
+class _ForgivingCache(FunctionCache):
+    """A cache only saves time. If it is damaged, full or someone else's, the kernel is compiled again."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
@@ -40,7 +62,7 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += f"_{_stamp(function.__module__):08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # nowhere to write: compile in every process
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)
     return cast(Function, compiled)
 
 
