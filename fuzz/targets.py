@@ -1,11 +1,11 @@
 """What must hold for any bytes given to each parser of our own, and valid inputs to start from.
 
 The property tests in tests/files/test_parsers.py and the fuzzer in run.py share these. A parser may raise a
-FileError; any other exception is a fault, also one that was wrapped in a FileError on its way out.
+FileError; any other exception is a fault, also one that was wrapped in an UnforeseenError on its way out.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
 from typing import NamedTuple
@@ -16,7 +16,7 @@ import numpy as np
 from ksvd_denoise.files import formats
 from ksvd_denoise.files.codecs import avif, png_chunks, png_metadata, pnm
 from ksvd_denoise.files.codecs.containers import box, boxes, riff_chunk, riff_chunks
-from ksvd_denoise.files.errors import FileError
+from ksvd_denoise.files.errors import FileError, UnforeseenError
 from ksvd_denoise.files.frames import split_frames
 from ksvd_denoise.files.metadata import ifd
 from ksvd_denoise.files.metadata.exif import Exif
@@ -29,10 +29,20 @@ from ksvd_denoise.image.region import Region
 MAX_PIXELS = 1 << 16
 
 
+@contextmanager
+def _may_refuse() -> Iterator[None]:
+    try:
+        yield
+    except UnforeseenError:
+        raise
+    except FileError:
+        pass
+
+
 def check_png(data: bytes) -> None:
     """Chunks tile the file; and, with their checksums put right, whatever is read can be written back."""
     stream = BytesIO(data)
-    with suppress(FileError):
+    with _may_refuse():
         found = list(png_chunks.read_chunks(stream, MAX_PIXELS))
         assert b"".join(chunk.packed(stored) for chunk, stored in found) == data[: stream.tell()]
         metadata, _ = png_metadata.read_metadata([chunk for chunk, _ in found], (8, 0))
@@ -44,15 +54,13 @@ def check_png(data: bytes) -> None:
 def check_frames(data: bytes) -> None:
     """Frames are pieces of the stream, in order, and a PNM frame that is read can be written back."""
     position = 0
-    try:
+    with _may_refuse():
         for frame in split_frames(BytesIO(data), MAX_PIXELS):
             start = data.index(frame, position)
             assert not data[position:start].strip()
             position = start + len(frame)
             if frame[:2] in pnm.MAGICS:
                 _check_rewrite(pnm.read(BytesIO(frame), MAX_PIXELS))
-    except FileError as error:
-        assert not str(error).startswith("cannot be read"), error
 
 
 def check_exif(data: bytes) -> None:
@@ -72,11 +80,11 @@ def check_exif(data: bytes) -> None:
 def check_containers(data: bytes) -> None:
     """Chunks and boxes lie within the data, and survive being packed again."""
     for parse, pack in ((riff_chunks, riff_chunk), (boxes, box)):
-        with suppress(FileError):
+        with _may_refuse():
             parts = list(parse(data))
             assert sum(8 + len(content) for _, content in parts) <= len(data)
             assert list(parse(b"".join(pack(*part) for part in parts))) == parts
-    with suppress(FileError):
+    with _may_refuse():
         assert all(content in data for _, content in avif.primary_properties(data))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from ..files.atomic import discard_leftovers
+from ..files.errors import silence_libraries
 from .options import Options, parse
 from .output.display import Display, counted, harmless
 from .output.result import Failure
@@ -21,6 +22,7 @@ MOST_CLASHES_SHOWN = 20
 
 
 def run(arguments: Sequence[str]) -> int:
+    silence_libraries()
     display = Display()
     try:
         options = parse(arguments)

@@ -1,20 +1,31 @@
 """The one exception of this package, and the translation of the libraries' failures into it."""
 
 import logging
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Set once, since `warnings.catch_warnings` is not safe among threads.
-warnings.filterwarnings("ignore", module=r"(PIL|astropy|imagecodecs|pillow_heif|tifffile)\b")
-for _library in ("PIL", "imagecodecs", "tifffile"):
-    logging.getLogger(_library).addHandler(logging.NullHandler())
-
 LONGEST_CAUSE = 160
+_LIBRARIES = ("PIL", "astropy", "imagecodecs", "imageio", "pillow_heif", "pydicom", "tifffile")
+_NOWHERE = logging.NullHandler()
+# What code raises when it stumbles. Their texts are about Python, and say nothing about the file.
+_STUMBLES = (ArithmeticError, AssertionError, AttributeError, LookupError, StopIteration, TypeError, struct.error)
 
 
 class FileError(Exception):
     """A file cannot be read or written. The message is one line with the cause, without the file's name."""
+
+
+class UnforeseenError(FileError):
+    """No check of ours refused the file: an exception did. From a parser of our own, that is a fault in it."""
+
+
+def silence_libraries() -> None:
+    """For a process that is ours. It lasts, since `warnings.catch_warnings` is not safe among threads."""
+    warnings.filterwarnings("ignore", module=rf"({'|'.join(_LIBRARIES)})\b")
+    for library in set(_LIBRARIES) - {"astropy"}:  # which logs only its warnings, and must make its own logger
+        logging.getLogger(library).addHandler(_NOWHERE)
 
 
 @contextmanager
@@ -32,7 +43,8 @@ def explained(failure: str) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise FileError(error.strerror[0].lower() + error.strerror[1:]) from error
-        raise FileError(f"{failure} ({one_line(str(error) or type(error).__name__)})") from error
+        detail = "" if isinstance(error, _STUMBLES) else one_line(str(error))
+        raise UnforeseenError(f"{failure} ({detail})" if detail else failure) from error
 
 
 def one_line(text: str) -> str:

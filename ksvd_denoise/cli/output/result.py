@@ -54,7 +54,8 @@ class Failure:
             return cls(str(error))
         if isinstance(error, MemoryError):
             return cls("not enough memory for this picture")
-        return cls(one_line(f"{type(error).__name__}: {error}"))
+        detail = one_line(f"{type(error).__name__}: {error}").removesuffix(":")
+        return cls(f"ksvd-denoise failed unexpectedly; please report this ({detail})")
 
     def as_json(self) -> dict[str, object]:
         return {"output": None, "seconds": None, "sigma": None, "error": self.cause}

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import imagecodecs
 import numpy as np
 
-from ..errors import FileError
+from ..errors import FileError, one_line
 from ..formats import PNG, Capacity
 from ..metadata.records import Animation
 from ..picture import Picture
@@ -28,6 +28,7 @@ _INDEXED = 3
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), _INDEXED: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
 _FRAME = struct.Struct(">IIIIIHHBB")
+_LENGTHS = {b"acTL": [8], b"fcTL": [_FRAME.size], b"PLTE": range(3, 3 * 256 + 1, 3)}
 _UP_FILTER = 2
 _CHUNK_SIZE = 1 << 20
 _END = Chunk(b"IEND", b"")
@@ -44,6 +45,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     last = {chunk.kind: chunk.data for chunk in chunks}
     if b"IDAT" not in last:
         raise FileError("damaged PNG file (it has no image data)")
+    _check_lengths(chunks, colour_type)
     metadata, stale = read_metadata(chunks, (depth, colour_type))
     head = [chunks[0], *(Chunk(kind, last[kind]) for kind in (b"PLTE", b"tRNS") if kind in last)]
     if b"acTL" in last:
@@ -70,16 +72,22 @@ def _intact_chunks(file: BinaryIO, max_pixels: int) -> tuple[list[Chunk], list[s
     return chunks, losses
 
 
+def _check_lengths(chunks: Sequence[Chunk], colour_type: int) -> None:
+    for kind, data in chunks:
+        if kind in _LENGTHS and len(data) not in _LENGTHS[kind] and (kind != b"PLTE" or colour_type == _INDEXED):
+            raise FileError(f"damaged PNG file (chunk {kind.decode()} has the wrong length)")
+
+
 def _decode(head: Sequence[Chunk], data: Sequence[bytes], size: bytes | None = None) -> np.ndarray:
     """libpng gets only what makes the pixels, so that it has no metadata to object to."""
     header = Chunk(b"IHDR", size + head[0].data[8:]) if size else head[0]
     bare = [header, *head[1:], *(Chunk(b"IDAT", piece) for piece in data), _END]
     try:
         return np.atleast_3d(imagecodecs.png_decode(b"".join([SIGNATURE, *(chunk.packed() for chunk in bare)])))
-    except imagecodecs.PngError:
+    except imagecodecs.PngError as error:
         # imagecodecs releases None once too often here, and Python 3.11 aborts when its count runs out.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(None))
-        raise
+        raise FileError(f"damaged PNG file ({one_line(str(error))})") from error
 
 
 def _palette(last: dict[bytes, bytes]) -> np.ndarray:
@@ -100,7 +108,7 @@ def _read_animation(head: Sequence[Chunk], chunks: Sequence[Chunk], control: byt
             frames[-1][1].append(data[4:] if kind == b"fdAT" else data)
         elif kind == b"IDAT":
             losses = ["the still picture for viewers without animation"]
-    if len(frames) != n_frames:
+    if len(frames) != n_frames or not frames:
         raise FileError(f"damaged PNG file (it has {len(frames)} of its {n_frames} frames)")
     delays = [_FRAME.unpack(control)[5:7] for control, _ in frames]
     animation = Animation(tuple(1000 * top / (bottom or 100) for top, bottom in delays), plays)
