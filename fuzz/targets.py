@@ -14,8 +14,8 @@ import imagecodecs
 import numpy as np
 
 from ksvd_denoise.files import formats
-from ksvd_denoise.files.codecs import avif, png_chunks, png_metadata, pnm
-from ksvd_denoise.files.codecs.containers import box, boxes, riff_chunk, riff_chunks
+from ksvd_denoise.files.codecs import avif, gif_blocks, png_chunks, png_metadata, pnm
+from ksvd_denoise.files.codecs.containers import attachments, box, boxes, riff_chunk, riff_chunks
 from ksvd_denoise.files.errors import FileError, UnforeseenError
 from ksvd_denoise.files.frames import split_frames
 from ksvd_denoise.files.metadata import ifd
@@ -78,7 +78,7 @@ def check_exif(data: bytes) -> None:
 
 
 def check_containers(data: bytes) -> None:
-    """Chunks and boxes lie within the data, and survive being packed again."""
+    """Chunks, boxes and GIF frames lie within the data, and survive being packed again."""
     for parse, pack in ((riff_chunks, riff_chunk), (boxes, box)):
         with _may_refuse():
             parts = list(parse(data))
@@ -86,6 +86,10 @@ def check_containers(data: bytes) -> None:
             assert list(parse(b"".join(pack(*part) for part in parts))) == parts
     with _may_refuse():
         assert all(content in data for _, content in avif.primary_properties(data))
+    assert all(name.isprintable() for name in attachments(data))
+    with _may_refuse():
+        for frame in gif_blocks.read_blocks(data).frames:
+            assert gif_blocks.read_blocks(frame.file).frames == [frame._replace(left=0, top=0)]
 
 
 def _check_rewrite(picture: Picture) -> None:
@@ -145,7 +149,9 @@ def frame_seeds() -> list[bytes]:
 
 def container_seeds() -> list[bytes]:
     encoded = bytes(imagecodecs.avif_encode(_picture(4, 4, 4).pixels, speed=10))
-    return [encoded, dict(boxes(encoded))[b"meta"], _encoded(_picture(4, 4, 4), formats.WEBP)[12:]]
+    moving = replace(_picture(2, 2, 2, 4), animation=Animation((10, 20)), metadata=Metadata(text={"Comment": "a"}))
+    webp = _encoded(_picture(4, 4, 4), formats.WEBP)[12:]
+    return [encoded, dict(boxes(encoded))[b"meta"], webp, _encoded(moving, formats.GIF)]
 
 
 class Target(NamedTuple):

@@ -56,6 +56,7 @@ class Capacity:
     whites: tuple[int, ...] = ()  # if 16-bit samples can have only these maxima; others are scaled to the first
     float_white: Literal["always", "photos", "never"] = "never"  # when viewers take a float of 1 for white
     drops_opaque_alpha: bool = False
+    ignores_orientation: bool = False  # it holds EXIF, but browsers do not turn the picture by it
     only: Literal["grey", "bilevel"] | None = None
 
     def holds(self, feature: str) -> bool:

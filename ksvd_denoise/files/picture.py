@@ -12,7 +12,7 @@ from ..image.axes import arrange, arranged_order, guess_axes
 from ..image.image import Image
 from ..image.orientation import TURNS, upright
 from .errors import explained
-from .formats import NPY, Format
+from .formats import FITS, NPY, Format
 from .metadata.records import Animation, Metadata
 
 Colour = Literal["grey", "rgb", "cmyk", "bands"]
@@ -36,11 +36,15 @@ class Picture:
     palette: np.ndarray | None = None  # (n, channels): the colours that the file had indices of, and `pixels` holds
     mosaic: int = 1  # as in `Image`
     nodata: float | None = None
+    white_is_zero: bool = False  # viewers show the samples as a negative
+    bottom_up: bool = False  # viewers show the first row at the bottom; unlike an orientation, no tag can carry this
     lossless: bool = False  # whether a format that is usually lossy stored it exactly
     animation: Animation | None = None
     metadata: Metadata = field(default_factory=Metadata)
     more: tuple["Picture", ...] = ()  # further images in the file: TIFF series of another size, FITS extensions
     losses: tuple[str, ...] = ()  # what has been left behind so far; `write` returns these with its own
+    notes: tuple[str, ...] = ()  # what had to be decided in reading it, for the user to know
+    history: str = ""  # what was done to the pixels, for a format that records it
 
     @classmethod
     def from_array(cls, array: np.ndarray, format: Format, axes: str | None = None) -> "Picture":
@@ -140,10 +144,13 @@ class Picture:
 
     def upright(self) -> "Picture":
         """A view with the pixels turned as a viewer shows them."""
-        pixels, dpi = upright(self.pixels, self.metadata.orientation), self.metadata.dpi
-        if TURNS[self.metadata.orientation][2]:
-            dpi = dpi and (dpi[1], dpi[0])
-        return replace(self, pixels=pixels, metadata=replace(self.metadata, orientation=1, dpi=dpi))
+        return replace(self, pixels=upright(self.pixels, self.metadata.orientation), metadata=self.metadata.upright())
+
+    def in_row_order_of(self, format: Format) -> "Picture":
+        """Arrays keep their rows as they are stored. Every other format begins at the top."""
+        if not self.bottom_up or format in (FITS, NPY):
+            return self
+        return replace(self, pixels=self.pixels[..., ::-1, :, :], bottom_up=False)
 
     def losing(self, *losses: str) -> "Picture":
         return replace(self, losses=self.losses + losses)

@@ -17,7 +17,7 @@ from ksvd_denoise.files import formats
 from ksvd_denoise.files.codecs.png_chunks import HEADER, SIGNATURE, Chunk
 from ksvd_denoise.files.convert.adapting import check_storable
 from ksvd_denoise.files.convert.depth import with_samples
-from ksvd_denoise.files.errors import FileError
+from ksvd_denoise.files.errors import FileError, silence_libraries
 from ksvd_denoise.files.formats import (
     AVIF,
     BMP,
@@ -225,6 +225,7 @@ def test_what_has_to_be_converted_keeps_its_look_and_is_named(pixel, fields, for
 
 @pytest.mark.parametrize("format", COLOUR, ids=name)
 def test_a_truncated_file_is_refused_in_one_line_and_in_silence(format, capfd):
+    silence_libraries()  # as the command does
     data = encode(picture_of(noise(40, 50, 3)), format)[0]
     for length in (12, 40, len(data) // 2, len(data) * 3 // 4):
         with pytest.raises(FileError) as refusal:

@@ -73,8 +73,9 @@ def test_exiftool_finds_the_tags_after_any_two_formats(program, tmp_path):
 
 @pytest.mark.parametrize("format", [JPEG, PNG, WEBP, AVIF], ids=name)
 def test_exif_and_xmp_are_the_same_bytes(format):
-    data = rewritten(photo(6), format)[0]
-    assert read(photo(6)).metadata.exif in data and XMP in data
+    source = photo(1 if format == WEBP else 6)  # for WebP the pixels would be turned, and the tag with them
+    data = rewritten(source, format)[0]
+    assert read(source).metadata.exif in data and XMP in data
 
 
 @pytest.mark.parametrize("format", [*TAGGED, BMP, PPM], ids=name)

@@ -19,7 +19,7 @@ from ..formats import AVIF, Capacity, check_size
 from ..metadata.records import ColourCodes, Metadata, Native
 from ..picture import Picture
 from ..streams import read_exactly
-from .containers import box, boxes
+from .containers import attachments, box, boxes
 from .pillow import DEFAULT_QUALITY, metadata_of
 
 CAPACITIES = {
@@ -68,12 +68,13 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
         native=AvifProperties(tuple(item for item in properties if item[0] in _COPIED)),
     )
     pixels = np.atleast_3d(imagecodecs.avif_decode(data, numthreads=1))
+    losses = attachments(data) + ["the HDR gain map"] * (b"tmap" in top[b"ftyp"])
     return replace(
         Picture.from_channels(pixels, AVIF),
         maxval=None if pixels.dtype == np.uint8 else 4095 if _has_12_bits(named) else 1023,
         lossless=matrix == 0,
-        metadata=metadata,
-        losses=("the HDR gain map",) * (b"tmap" in top[b"ftyp"]),
+        metadata=metadata.without_attachments() if losses else metadata,
+        losses=tuple(losses),
     )
 
 

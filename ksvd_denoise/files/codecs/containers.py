@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..errors import FileError
+from ..errors import FileError, one_line
 from ..streams import CUT_SHORT
 
 
@@ -39,3 +39,17 @@ def boxes(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 def box(name: bytes, content: bytes) -> bytes:
     return (8 + len(content)).to_bytes(4) + name + content
+
+
+def attachments(data: bytes) -> list[str]:
+    """The names of what a HEIC or AVIF file holds beside its pictures."""
+    names = []
+    try:
+        for name, _ in boxes(data):
+            if name not in (b"ftyp", b"meta", b"mdat", b"free", b"skip"):
+                names.append(
+                    "the motion photo's video" if name == b"mpvd" else f"the box {one_line(name.decode('latin-1'))}"
+                )
+    except FileError:  # if it was the picture that is cut short, its decoder says so
+        names.append("the data after the picture")
+    return names

@@ -1,11 +1,11 @@
 """FITS, through astropy. Every science image is denoised; tables, masks and error maps are carried along.
 
-Rows are taken as stored, as astropy gives them. Viewers of FITS show the first one at the bottom.
+Rows are taken as stored, as astropy gives them. Only ROWORDER says for sure which way up they are.
 """
 
 import math
 import os
-import re
+from dataclasses import replace
 from itertools import pairwise
 from typing import BinaryIO
 
@@ -13,20 +13,17 @@ import numpy as np
 from astropy.io import fits
 
 from ...image.runs import row_runs
-from ..errors import FileError
+from ..errors import FileError, one_line
 from ..formats import FITS, Capacity, check_size, check_total
 from ..metadata.records import Metadata
 from ..picture import Picture
 from ..streams import CUT_SHORT, read_exactly
+from .fits_roles import is_side_image
 from .fits_units import CHECKSUMS, FitsUnits, Passenger, mosaic_period, shape_of, stored_dtype, without_checksums
 
 CAPACITIES = {FITS: Capacity("bands stack parts nodata maxval", None)}
 _RECORD = 2880
-_NOT_SCIENCE = re.compile(
-    r"DQ|MASK|FLAG|BPM|QUAL|SEG|CTX|^CON$"  # masks
-    r"|ERR|VAR|UNC|SIGMA|RMS|STD|NOISE|WHT|WEIGHT"  # errors
-    r"|WAVE|AREA|EXP|PSF|DARR|D2IM"  # calibration
-)
+_BOTTOM_UP = "BOTTOM-UP"
 
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
@@ -36,8 +33,25 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     parts = []
     for number, end in pairwise([*science, len(units)]):  # masks and error maps follow their image
         before = _passengers(units[:number], file) if number == science[0] else ()
-        parts.append(_picture(units[number], before, _passengers(units[number + 1 : end], file)))
-    return Picture.from_parts(parts)
+        after = _passengers(units[number + 1 : end], file)
+        parts.append(_picture(units[number], before, after, units[0].header.get("ROWORDER", "")))
+    copied = [unit.name for number, unit in enumerate(units) if number not in science and unit.is_image and unit.size]
+    note = (
+        f"copied, not denoised: {one_line(', '.join(name or 'an unnamed extension' for name in dict.fromkeys(copied)))}"
+    )
+    return replace(Picture.from_parts(parts), notes=(note,) * bool(copied))
+
+
+def _header_of(unit: fits.ImageHDU) -> fits.Header:
+    """For the unit without tile compression. fpack moves a primary image to an extension, where it now stays."""
+    header = unit.header.copy()
+    if isinstance(unit, fits.CompImageHDU):
+        for key in ("SIMPLE", "EXTEND", "BLOCKED"):
+            header.remove(key, ignore_missing=True)
+        header.set("XTENSION", "IMAGE", before=0)
+        header.set("PCOUNT", 0, after=f"NAXIS{header['NAXIS'] or ''}")
+        header.set("GCOUNT", 1, after="PCOUNT")
+    return header
 
 
 def _check_end(last: fits.ImageHDU, file: BinaryIO) -> None:
@@ -52,7 +66,7 @@ def _check_end(last: fits.ImageHDU, file: BinaryIO) -> None:
 
 def _passengers(units: fits.HDUList, file: BinaryIO) -> tuple[Passenger, ...]:
     def passenger(unit: fits.ImageHDU) -> Passenger:
-        header = unit.header.copy()
+        header = _header_of(unit)
         if isinstance(unit, fits.CompImageHDU):
             return Passenger(without_checksums(header), unit.data.astype(stored_dtype(header)).tobytes())
         file.seek(unit.fileinfo()["datLoc"])
@@ -69,11 +83,14 @@ def _science_units(units: fits.HDUList, max_pixels: int) -> list[int]:
     for shape in images.values():
         check_size(max_pixels, shape[-1], shape[-2], math.prod(shape[:-2]))
     check_total(max_pixels, sum(map(math.prod, images.values())))
-    return [number for number in images if not _NOT_SCIENCE.search(units[number].name)] or [min(images)]
+    return [number for number in images if not is_side_image(units[number].name)] or [min(images)]
 
 
-def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...], after: tuple[Passenger, ...]) -> Picture:
-    header = unit.header.copy()
+def _picture(
+    unit: fits.ImageHDU, before: tuple[Passenger, ...], after: tuple[Passenger, ...], row_order: str
+) -> Picture:
+    """`row_order` is that of the primary header, for a unit that states none."""
+    header = _header_of(unit)
     shape = shape_of(header)
     values, nodata, scaled = _physical(unit.data, header)
     losses = ["the FITS checksums"] * any(key in header for key in CHECKSUMS)
@@ -86,6 +103,7 @@ def _picture(unit: fits.ImageHDU, before: tuple[Passenger, ...], after: tuple[Pa
         mosaic=1 if is_colour else mosaic_period(header),
         stored_axes="CYX" * is_colour,
         nodata=nodata,
+        bottom_up=str(header.get("ROWORDER", row_order)).upper() == _BOTTOM_UP,
         metadata=Metadata(native=FitsUnits(header, shape, before, after, scaled)),
         losses=tuple(losses),
     )
@@ -126,9 +144,12 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         units = part.metadata.native
         if not isinstance(units, FitsUnits):
             units = FitsUnits(_new_header(planes.shape, is_first=number == 0), planes.shape)
+            units.header.extend([("ROWORDER", _BOTTOM_UP)] * part.bottom_up)
         header = without_checksums(units.header.copy())
         if not units.scaled:
             _declare_type(header, planes.dtype, part.nodata)
+        if part.history:
+            header.append(("HISTORY", part.history), end=True)
         _write_passengers(units.before, file)
         file.write(_header_bytes(header))
         for run in row_runs((*planes.shape, 1)):
@@ -182,4 +203,12 @@ def _write_passengers(units: tuple[Passenger, ...], file: BinaryIO) -> None:
 
 
 def _header_bytes(header: fits.Header) -> bytes:
-    return header.tostring().encode("ascii", errors="replace")
+    text = "".join(map(_card_text, header.cards)) + "END"
+    return (text + " " * (-len(text) % _RECORD)).encode("ascii", errors="replace")
+
+
+def _card_text(card: fits.Card) -> str:
+    try:
+        return str(card.image)
+    except (fits.VerifyError, ValueError):  # astropy cannot parse it, so it cannot have changed either
+        return str(card._image)

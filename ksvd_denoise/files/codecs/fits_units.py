@@ -9,10 +9,13 @@ import numpy as np
 from astropy.io import fits
 
 from ...image.region import Region
-from ..metadata.records import Native
+from ..metadata.records import Native, Units
 
 _STRUCTURE = re.compile(r"(SIMPLE|XTENSION|BITPIX|NAXIS\d*|EXTEND|[PG]COUNT|BZERO|BSCALE|BLANK)$")
 _KEPT_BY_STRIP = ("EXTNAME", "EXTVER", "BUNIT", "ROWORDER", "BAYERPAT", "COLORTYP", "XBAYROFF", "YBAYROFF")
+_SECTION = re.compile(r"\[ *\d+ *: *\d+ *, *\d+ *: *\d+ *\]")
+_SECTION_KEY = re.compile(r"SEC[A-Z]?\d*$")
+_SECTION_OF_ARRAY = re.compile("(DATA|BIAS|TRIM)SEC")
 CHECKSUMS = ("CHECKSUM", "DATASUM")
 
 
@@ -56,11 +59,13 @@ class FitsUnits(Native):
             tuple(_cropped_unit(unit, self.shape[-2:], region) for unit in units) for units in (self.before, self.after)
         )
         shape = (*self.shape[:-2], region.height, region.width)
-        return replace(self, header=_moved(self.header, region), shape=shape, before=before, after=after)
+        header = _moved(self.header, region)
+        lost = (*self.lost, *(f"the card {key}" for key in self.header if key not in header))
+        return replace(self, header=header, shape=shape, before=before, after=after, lost=lost)
 
-    def at_new_depth(self, same_units: bool) -> Self:
+    def at_new_depth(self, units: Units) -> Self:
         header = self.header.copy()
-        stale = [] if same_units else [key for key in ("BUNIT", "DATAMIN", "DATAMAX") if key in header]
+        stale = [] if units.are_same else [key for key in ("BUNIT", "DATAMIN", "DATAMAX") if key in header]
         for key in stale:
             del header[key]
         return replace(self, header=header, scaled=False, lost=(*self.lost, *(f"the card {key}" for key in stale)))
@@ -96,7 +101,22 @@ def _moved(header: fits.Header, region: Region) -> fits.Header:
             header[key] -= shift
         if f"CNPIX{axis}" in header:  # a plate solution counts from the plate's corner
             header[f"CNPIX{axis}"] += shift
+    for key in [key for key in header if _SECTION_KEY.search(key) and _SECTION.fullmatch(str(header[key]))]:
+        if _SECTION_OF_ARRAY.match(key) and (section := _moved_section(header[key], region)):
+            header[key] = section
+        else:  # it is cut away, or says where the whole array lay on the detector
+            del header[key]
     return header
+
+
+def _moved_section(section: str, region: Region) -> str | None:
+    """A section counts from 1, includes both its ends, and may run backwards."""
+    ends, spans = [int(number) for number in re.findall(r"\d+", section)], []
+    for pair, shift, length in ((ends[:2], region.left, region.width), (ends[2:], region.top, region.height)):
+        if max(pair) <= shift or min(pair) > shift + length:
+            return None
+        spans.append(":".join(str(min(max(end - shift, 1), length)) for end in pair))
+    return f"[{','.join(spans)}]"
 
 
 def _cropped_unit(unit: Passenger, size: tuple[int, ...], region: Region) -> Passenger:

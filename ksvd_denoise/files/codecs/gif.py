@@ -4,34 +4,73 @@ import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
+from io import BytesIO
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from ..errors import FileError
-from ..formats import GIF, Capacity
-from ..metadata.records import Metadata, as_text
+from ..errors import FileError, one_line
+from ..formats import GIF, Capacity, check_size
+from ..metadata.records import Animation, Metadata, as_text
 from ..picture import Picture
-from ..streams import CUT_SHORT
+from .gif_blocks import APPLICATION, CLEAR, COMMENT, KEEP, RESTORE, TRAILER, Extension, Frame, joined, read_blocks
 from .packing import Indexed, index
-from .pillow import from_array, open_image, read_frames
+from .pillow import from_array, open_image, read_frames, to_array
 
 CAPACITIES = {GIF: Capacity("alpha animation text", max_side=65535)}
-_TRAILER = b";"
-_KEEP, _CLEAR = 1, 2
+_XMP_END = b"\x01\xff\xfe"
+_IMAGEMAGICK = b"ImageMagick"  # it notes its gamma in every file, and no viewer reads that
 _PALETTE_SAMPLE = 1 << 15  # pixels; choosing the colours from all takes several times as long as the rest
 
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
-    if b"\0" + _TRAILER not in file.read()[-1024:]:  # Pillow would return the frames that it finds
-        raise FileError(CUT_SHORT)
-    file.seek(0)
-    image = open_image(GifImagePlugin.GifImageFile, file, max_pixels)
-    repeats = image.info.get("loop")
-    metadata = Metadata(text=as_text(image.info.get("comment")))
-    plays = 1 if repeats is None else repeats and repeats + 1
-    return replace(read_frames(image, GIF, plays), metadata=metadata)
+    blocks = read_blocks(file.read())
+    first = blocks.frames[0]
+    width, height = max(blocks.width, first.left + first.width), max(blocks.height, first.top + first.height)
+    check_size(max_pixels, width, height, len(blocks.frames))
+    metadata, plays, losses = _read_extensions(blocks.extensions)
+    if len(blocks.frames) == 1 and (first.width, first.height) == (width, height):
+        picture = read_frames(_open(first, max_pixels), GIF, plays)
+    else:
+        shown = _compose(blocks.frames, width, height, max_pixels)
+        shown = shown[..., :3] if shown[..., 3].all() else shown
+        animation = Animation(tuple(frame.duration for frame in blocks.frames), plays) if len(shown) > 1 else None
+        picture = replace(Picture.from_channels(shown if animation else shown[0], GIF), animation=animation)
+    return replace(picture, metadata=metadata).losing(*losses, *["the pixels' shape"] * (not blocks.is_square))
+
+
+def _open(frame: Frame, max_pixels: int) -> Image.Image:
+    return open_image(GifImagePlugin.GifImageFile, BytesIO(frame.file), max_pixels)
+
+
+def _compose(frames: list[Frame], width: int, height: int, max_pixels: int) -> np.ndarray:
+    """Whole frames, as browsers show them. Pillow's have no transparency unless the first one has."""
+    shown, canvas = np.empty((len(frames), height, width, 4), np.uint8), np.zeros((height, width, 4), np.uint8)
+    for number, frame in enumerate(frames):
+        if frame.left + frame.width > width or frame.top + frame.height > height:
+            raise FileError("damaged GIF file (a frame lies outside the picture)")
+        patch = to_array(_open(frame, max_pixels), "RGBA")
+        region = canvas[frame.top : frame.top + frame.height, frame.left : frame.left + frame.width]
+        before = region.copy()
+        np.copyto(region, patch, where=patch[..., 3:] >= region[..., 3:])
+        shown[number] = canvas
+        if frame.disposal in (CLEAR, RESTORE):
+            region[...] = before if frame.disposal == RESTORE else 0
+    return shown
+
+
+def _read_extensions(extensions: list[Extension]) -> tuple[Metadata, int, list[str]]:
+    """The metadata, how often the animation plays, and the names of the extensions that are not understood."""
+    comment = b"\n".join(b"".join(pieces) for label, pieces in extensions if label == COMMENT and pieces)
+    named = {pieces[0]: pieces[1:] for label, pieces in extensions if label == APPLICATION and pieces}
+    icc, loop = (b"".join(named.pop(name, [])) for name in (b"ICCRGBG1012", b"NETSCAPE2.0"))
+    xmp = joined(named.pop(b"XMP DataXMP", [])).partition(_XMP_END)[0]  # its text is not cut into pieces
+    repeats = int.from_bytes(loop[1:3], "little")
+    losses = [f"the GIF extension {one_line(name.decode('latin-1'))}" for name in named if name != _IMAGEMAGICK]
+    losses += ["the GIF's lettering"] * any(label not in (COMMENT, APPLICATION) for label, _ in extensions)
+    plays = repeats and repeats + 1 if loop.startswith(b"\1") else 1
+    return Metadata(icc=icc or None, xmp=xmp or None, text=as_text(comment)), plays, losses
 
 
 def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
@@ -52,9 +91,9 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         if indexed is None:
             indexed = _quantise(colours, shown)
             losses.append("the colours beyond GIF's 256")
-        file.write(_encode(indexed, duration, _CLEAR if picture.alpha else _KEEP))
+        file.write(_encode(indexed, duration, CLEAR if picture.alpha else KEEP))
         previous = None if picture.alpha else colours
-    file.write(_TRAILER)
+    file.write(TRAILER)
     return losses
 
 
@@ -65,7 +104,7 @@ def _head(picture: Picture) -> Iterator[bytes]:
         yield b"!\xff\x0bNETSCAPE2.0\x03\x01" + struct.pack("<Hx", min(max(plays - 1, 0), 65535))
     if comment := picture.metadata.comment():
         pieces = [comment[start : start + 255] for start in range(0, len(comment), 255)]
-        yield b"!\xfe" + b"".join(bytes([len(piece)]) + piece for piece in pieces) + b"\0"
+        yield b"!\xfe" + joined(pieces) + b"\0"
 
 
 def _index(colours: np.ndarray, shown: np.ndarray) -> Indexed | None:

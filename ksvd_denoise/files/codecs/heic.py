@@ -10,7 +10,7 @@ from ..errors import FileError
 from ..formats import HEIC, Capacity, check_size
 from ..metadata.records import ColourCodes, Native
 from ..picture import Picture
-from .containers import boxes
+from .containers import attachments, boxes
 from .pillow import metadata_of
 
 CAPACITIES = {HEIC: Capacity("alpha parts colour_codes icc exif xmp", ("uint8", "uint16"), 16384, (1023, 4095))}
@@ -34,7 +34,10 @@ class HeicInfo(Native):
     """Keywords of pillow-heif that shape the look."""
 
     def names(self) -> list[str]:
-        return ["the HDR light levels"] * any(key in self.info for key in _HDR_KEYS)
+        is_square = len(set(self.info.get("pixel_aspect_ratio") or ())) < 2
+        return ["the HDR light levels"] * any(key in self.info for key in _HDR_KEYS) + ["the pixels' shape"] * (
+            not is_square
+        )
 
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
@@ -46,7 +49,8 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     images = sorted(heif, key=lambda image: not image.info["primary"])
     for image in images:
         check_size(max_pixels, *image.size, len(images))
-    return Picture.from_parts([_picture(image) for image in images])
+    picture = Picture.from_parts([_picture(image) for image in images]).losing(*attachments(data))
+    return replace(picture, metadata=picture.metadata.without_attachments()) if picture.losses else picture
 
 
 def _picture(image: pillow_heif.HeifImage) -> Picture:
@@ -77,9 +81,10 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     for part in picture.parts:
         _add(heif, part)
     # The encoder has one quality for colour and alpha, and alpha must not change.
-    lossless = quality == 100 or (quality is None and picture.alpha)
+    has_alpha = any(part.alpha for part in picture.parts)
+    lossless = quality == 100 or (quality is None and has_alpha)
     heif.save(file, quality=-1 if lossless else quality or _DEFAULT_QUALITY, chroma=444, enc_params=_ENCODER)
-    return []
+    return ["alpha's exact values (leave --quality out to keep them)"] * (has_alpha and not lossless)
 
 
 def _add(heif: pillow_heif.HeifFile, picture: Picture) -> None:

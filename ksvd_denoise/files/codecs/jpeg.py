@@ -11,18 +11,20 @@ from ..errors import FileError
 from ..formats import JPEG, Capacity
 from ..metadata.exif import Exif
 from ..metadata.ifd import EXIF, MAKER_NOTE
-from ..metadata.records import Metadata, Native, as_text
+from ..metadata.records import Metadata, Native, as_text, density_of
 from ..picture import Picture
 from ..streams import CUT_SHORT
+from .jpeg_scans import decode_strictly
 from .pillow import DEFAULT_QUALITY, from_array, metadata_of, open_image, to_array
 
-CAPACITIES = {JPEG: Capacity("cmyk icc exif xmp dpi text iptc", max_side=65500)}
+CAPACITIES = {JPEG: Capacity("cmyk icc exif xmp dpi density text iptc", max_side=65500)}
 _START, _END = b"\xff\xd8\xff", b"\xff\xd9"
 _APP0, _JUMBF, _PHOTOSHOP, _COMMENT = 0xE0, 0xEB, 0xED, 0xFE
 _LONGEST_SEGMENT = 65533
 _LONGEST_EXIF = _LONGEST_SEGMENT - len(b"Exif\0\0")
 _LONGEST_XMP = _LONGEST_SEGMENT - len(b"http://ns.adobe.com/xap/1.0/\0")
 _IPTC_RESOURCE = 0x0404
+_JFIF_UNIT = 13  # its place in the file
 # Segments that are written anew, or that point to pictures after the end of this one.
 _NOT_COPIED = (
     b"JFIF\0",
@@ -67,10 +69,12 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
         losses.append("the content credentials (they sign the old pixels)")
     resources = image.info.get("photoshop", {})
     metadata = metadata_of(image.info)
-    density = image.info.get("dpi") if image.info.get("jfif_unit") else None
+    has_unit = image.info.get("jfif_unit")
+    dpi = image.info.get("dpi") if has_unit else None
     metadata = replace(
-        metadata,
-        dpi=density if density and all(density) else Exif.parse(metadata.exif).dpi,
+        metadata.without_attachments() if losses else metadata,
+        dpi=dpi if dpi and all(dpi) else Exif.parse(metadata.exif).dpi,
+        density=None if has_unit else density_of(*image.info.get("jfif_density", (1, 1))),
         iptc=resources.get(_IPTC_RESOURCE),
         text=as_text(b"\n".join(data for name, data in image.applist if name == "COM")),
         native=JpegSegments(
@@ -78,7 +82,10 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
             only_iptc=resources.keys() <= {_IPTC_RESOURCE, 0x0425},  # the second is IPTC's checksum
         ),
     )
-    pixels = to_array(image, image.mode)
+    file.seek(0)
+    pixels = decode_strictly(file.read(), image.layers)
+    if pixels is None or image.mode == "CMYK":  # Pillow knows when inks are stored inverted
+        pixels = to_array(image, image.mode)
     picture = Picture(pixels, JPEG, "cmyk") if image.mode == "CMYK" else Picture.from_channels(pixels, JPEG)
     return replace(picture, metadata=metadata).losing(*losses)
 
@@ -108,12 +115,14 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
         "JPEG",
         quality=quality or DEFAULT_QUALITY,
         subsampling="4:4:4",
-        dpi=metadata.dpi if metadata.dpi and max(metadata.dpi) < 65535 else (0, 0),
+        dpi=metadata.density or (metadata.dpi if metadata.dpi and max(metadata.dpi) < 65535 else (0, 0)),
         icc_profile=metadata.icc,
         exif=exif and b"Exif\0\0" + exif,
         xmp=xmp,
         extra=_other_segments(metadata),
     )
+    if metadata.density:  # Pillow writes none but in inches
+        buffer.getbuffer()[_JFIF_UNIT] = 0
     file.write(buffer.getbuffer())
     return losses
 

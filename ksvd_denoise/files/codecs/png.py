@@ -23,7 +23,7 @@ from .packing import PALETTE_LOSS, index_again, nearest_levels, pack_rows
 from .png_chunks import HEADER, SIGNATURE, Chunk, read_chunks
 from .png_metadata import metadata_chunks, read_metadata
 
-CAPACITIES = {PNG: Capacity("alpha animation colour_codes icc exif xmp dpi text iptc", ("uint8", "uint16"))}
+CAPACITIES = {PNG: Capacity("alpha animation colour_codes icc exif xmp dpi density text iptc", ("uint8", "uint16"))}
 _INDEXED = 3
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), _INDEXED: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from ...image.region import Region
 from ..errors import FileError
-from ..metadata.records import ColourCodes, Metadata, Native
+from ..metadata.records import ColourCodes, Metadata, Native, density_of
 from .png_chunks import Chunk
 
 _TEXT = {b"tEXt", b"zTXt", b"iTXt"}
@@ -104,6 +104,8 @@ class _Translator:
             x, y, in_metres = struct.unpack(">IIB", data)
             if in_metres and x and y:
                 self.found["dpi"] = (x * _INCH, y * _INCH)
+            elif not in_metres:
+                self.found["density"] = density_of(x, y)
         elif kind in _TEXT:
             key, _, rest = data.partition(b"\0")
             self._take_text(key.decode("latin-1"), self._text(kind, rest))
@@ -168,7 +170,9 @@ def _translated(metadata: Metadata) -> Iterator[Chunk]:
         yield Chunk(b"cICP", bytes([*metadata.colour_codes, 0, 1]))
     if metadata.icc:
         yield Chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc))
-    if metadata.dpi:
+    if metadata.density:
+        yield Chunk(b"pHYs", struct.pack(">IIB", *metadata.density, 0))
+    elif metadata.dpi:
         x, y = (min(round(dots / _INCH), 2**31 - 1) for dots in metadata.dpi)
         yield Chunk(b"pHYs", struct.pack(">IIB", x, y, 1))
     for key, text in metadata.text.items():

@@ -12,7 +12,7 @@ import numpy as np
 from ...image.runs import row_runs
 from ..errors import FileError
 from ..formats import PAM, PBM, PFM, PGM, PNM, PPM, Capacity, check_size
-from ..metadata.records import Metadata, Native, as_text
+from ..metadata.records import Metadata, Native, Units, as_text
 from ..picture import Picture
 from ..streams import CUT_SHORT, read_exactly
 from .packing import spread
@@ -59,8 +59,8 @@ class PfmScale(Native):
     def names(self) -> list[str]:
         return ["the PFM scale factor"] if self.scale != 1 else []
 
-    def at_new_depth(self, same_units: bool) -> Self:
-        return self if same_units else replace(self, scale=1, lost=tuple(self.names()))
+    def at_new_depth(self, units: Units) -> Self:
+        return self if units.are_same else replace(self, scale=1, lost=tuple(self.names()))
 
 
 def next_magic(stream: BinaryIO) -> bytes:

@@ -14,7 +14,9 @@ from ..picture import Picture
 from .containers import riff_chunk, riff_chunks
 from .pillow import DEFAULT_QUALITY, from_array, metadata_of, open_image, read_frames
 
-CAPACITIES = {WEBP: Capacity("alpha animation icc exif xmp", max_side=16383, drops_opaque_alpha=True)}
+CAPACITIES = {
+    WEBP: Capacity("alpha animation icc exif xmp", max_side=16383, drops_opaque_alpha=True, ignores_orientation=True)
+}
 _FLAGS = {b"ICCP": 0x20, b"EXIF": 0x08, b"XMP ": 0x04, b"ANIM": 0x02}
 _ALPHA_FLAG = 0x10
 _FRAME_HEADER = 16

@@ -82,9 +82,29 @@ def adapt(picture: Picture, format: Format) -> Picture:
     """The picture as `format` can store it, with `losses` naming each thing that it had to give up."""
     check_storable(picture, format)
     parts = _parts_to_write(picture, format)
-    for step in (_adapt_colour, _adapt_extra_channels, _adapt_samples, _adapt_metadata):
+    for step in (
+        Picture.in_row_order_of,
+        _adapt_negative,
+        _adapt_colour,
+        _adapt_extra_channels,
+        _adapt_samples,
+        _adapt_metadata,
+    ):
         parts = [step(part, format) for part in parts]
     return Picture.from_parts([replace(part, format=format) for part in parts])
+
+
+def _adapt_negative(picture: Picture, format: Format) -> Picture:
+    """Where zero cannot be white, a format for viewing keeps the look, and one for numbers keeps the values."""
+    capacity = capacity_of(format)
+    if not picture.white_is_zero or capacity.holds("white_is_zero"):
+        return picture
+    picture = replace(picture, white_is_zero=False)
+    if "uint8" not in (capacity.dtypes or ()):
+        return picture.losing("the mark that zero is white")
+    pixels = picture.pixels.copy()
+    pixels[..., : picture.n_channels] = picture.white - pixels[..., : picture.n_channels]
+    return replace(picture, pixels=pixels).losing("the samples' values (inverted, since zero was white)")
 
 
 def _adapt_colour(picture: Picture, format: Format) -> Picture:
@@ -177,7 +197,7 @@ def in_range_of(model: Picture, picture: Picture) -> Picture:
 
 def _adapt_metadata(picture: Picture, format: Format) -> Picture:
     capacity = capacity_of(format)
-    if not capacity.holds("exif"):
+    if not capacity.holds("exif") or (capacity.ignores_orientation and not _is_own(format, picture)):
         picture = picture.upright()
     metadata = picture.metadata
     # What the picture has, by the feature that a format needs for it.
@@ -188,6 +208,7 @@ def _adapt_metadata(picture: Picture, format: Format) -> Picture:
         "iptc": metadata.iptc and "IPTC",
         "text": metadata.text and "the text comments",
         "dpi": metadata.dpi and not _has_dpi_in_exif(metadata, format) and "the resolution",
+        "density": metadata.density and "the pixels' shape",
         "colour_codes": not (metadata.colour_codes.is_ordinary or metadata.icc) and "the HDR or wide colour space",
         "nodata": picture.nodata is not None and "the mark of the nodata value",
         "animation": picture.animation and "the animation's timing",

@@ -7,6 +7,7 @@ import numpy as np
 from ...image.runs import row_runs
 from ..codecs import capacity_of
 from ..formats import Depth, Format
+from ..metadata.records import Units
 from ..picture import Picture
 
 DTYPES: dict[str, np.dtype] = {"8": np.dtype(np.uint8), "16": np.dtype(np.uint16), "float": np.dtype(np.float32)}
@@ -48,7 +49,7 @@ def with_samples(
 
 def convert(picture: Picture, samples: np.ndarray, change: Change) -> Picture:
     """The picture with these samples (channels last), after a change of depth."""
-    native = picture.metadata.native.at_new_depth(same_units=change.gain == 1 and change.zero == 0)
+    native = picture.metadata.native.at_new_depth(Units(change.zero, change.gain))
     return replace(
         picture,
         pixels=_converted(picture, samples, change),

@@ -9,6 +9,8 @@ from .ifd import EXIF, INTEROP, LONG, MAKER_NOTE, SHORT, Directory, Layout
 
 ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 274, 282, 283, 296
 _WIDTH, _HEIGHT, _PIXEL_WIDTH, _PIXEL_HEIGHT = 256, 257, 40962, 40963
+_OTHER_WAY = {_WIDTH: _HEIGHT, _PIXEL_WIDTH: _PIXEL_HEIGHT, X_RESOLUTION: Y_RESOLUTION}
+_OTHER_WAY |= {down: across for across, down in _OTHER_WAY.items()}
 _COLOUR_SPACE, _GAMMA = 40961, 42240
 _JPEG_START = re.compile(rb"\xd8\xff[\xc4\xdb\xe0\xe1][\0\1]")  # some makers overwrite the byte before
 _HEADERS = {"<": b"II*\0", ">": b"MM\0*"}
@@ -61,6 +63,17 @@ class Exif:
         if orientation == self.orientation:
             return self
         return Exif(self.fields | {ORIENTATION: self.layout.field(SHORT, orientation)}, self.layout)
+
+    def transposed(self) -> "Exif":
+        """With what it says of the width said of the height, and the reverse."""
+
+        def swapped(directory: Directory) -> Directory:
+            return {
+                _OTHER_WAY.get(tag, tag): swapped(it) if tag == EXIF and isinstance(it, dict) else it
+                for tag, it in directory.items()
+            }
+
+        return Exif(swapped(self.fields), self.layout)
 
     def cropped(self, width: int, height: int) -> "Exif":
         def updated(directory: Directory, sizes: dict[int, int]) -> Directory:

@@ -1,15 +1,26 @@
 """What a file says about its picture."""
 
-import re
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import NamedTuple, Self
 
+from ...image.orientation import TURNS
 from ...image.region import Region
 from .exif import Exif
+from .xmp import turned_upright, without_attachments, without_previews
 
-# A value that is a JPEG or PNG in base 64: thumbnails, and the originals and depth maps of phones.
-_PICTURE_IN_XMP = re.compile(rb"""(?<=[>"'])\s*+(?:/9j/|iVBORw0KGgo)[^<"']*""")
+
+class Units(NamedTuple):
+    """After a change of depth, the samples are (old - zero) * gain."""
+
+    zero: float
+    gain: float
+
+    @property
+    def are_same(self) -> bool:
+        return self == (0, 1)
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,7 @@ class Native:
     def cropped(self, region: Region) -> Self:
         return self
 
-    def at_new_depth(self, same_units: bool) -> Self:
+    def at_new_depth(self, units: Units) -> Self:
         return self
 
 
@@ -68,6 +79,8 @@ class Metadata:
     xmp: bytes | None = None
     iptc: bytes | None = None
     dpi: tuple[float, float] | None = None
+    density: tuple[int, int] | None = None
+    """Across and down, in no unit: it says only that the pixels are not square."""
     text: Mapping[str, str] = field(default_factory=dict)
     """Keyed as in PNG: Comment, Description, Author..."""
     colour_codes: ColourCodes = field(default_factory=ColourCodes)
@@ -88,6 +101,22 @@ class Metadata:
         lines = [text if key == "Comment" else f"{key}: {text}" for key, text in self.text.items()]
         return "\n".join(lines).encode(errors="surrogateescape")
 
+    def without_attachments(self) -> "Metadata":
+        """For a picture that has left behind what was stored after it."""
+        return replace(self, xmp=self.xmp and without_attachments(self.xmp))
+
+    def upright(self) -> "Metadata":
+        """For pixels that have been turned as the orientation says."""
+        if self.orientation == 1:
+            return self
+        exif, dpi, density = Exif.parse(self.exif), self.dpi, self.density
+        native = replace(self.native, lost=self.native.lost + ("the EXIF thumbnail",) * exif.has_thumbnail)
+        if TURNS[self.orientation][2]:
+            exif, dpi, density = exif.transposed(), dpi and dpi[::-1], density and density[::-1]
+        xmp = self.xmp and turned_upright(self.xmp)
+        block = exif.oriented(1).block() if self.exif else None
+        return replace(self, orientation=1, exif=block, xmp=xmp, dpi=dpi, density=density, native=native)
+
     def stripped(self) -> "Metadata":
         exif = None if self.icc else Exif.parse(self.exif).colour_space_only().block()
         return replace(self, exif=exif, xmp=None, iptc=None, text={}, native=self.native.stripped())
@@ -101,8 +130,12 @@ class Metadata:
         return replace(self, exif=exif, xmp=self.xmp and without_previews(self.xmp), native=native)
 
 
-def without_previews(xmp: bytes) -> bytes:
-    return _PICTURE_IN_XMP.sub(b"", xmp)
+def density_of(across: float, down: float) -> tuple[int, int] | None:
+    """In numbers that every format can store. None if the pixels are square."""
+    if not (0 < across < math.inf and 0 < down < math.inf):
+        return None
+    less, more = Fraction(min(across, down) / max(across, down)).limit_denominator(65535).as_integer_ratio()
+    return None if less in (0, more) else (less, more) if across < down else (more, less)
 
 
 def as_text(comment: bytes | None) -> dict[str, str]:

@@ -4,7 +4,7 @@ from ...formats import TIFF, Capacity
 from .reading import read
 from .writing import write
 
-_FEATURES = "alpha bands stack cmyk parts extras premultiplied nodata icc exif xmp dpi text iptc"
+_FEATURES = "alpha bands stack cmyk parts extras premultiplied nodata white_is_zero icc exif xmp dpi density text iptc"
 CAPACITIES = {TIFF: Capacity(_FEATURES, None, float_white="photos")}
 
 __all__ = ["CAPACITIES", "read", "write"]

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
 
-import imagecodecs
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage, TiffPageSeries
+from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage
 
-from ....image.orientation import upright
 from ...errors import FileError
 from ...formats import TIFF as FORMAT
-from ...metadata.ifd import Field, bytes_of
+from ...metadata.ifd import Field
 from ...picture import Colour, Picture
 from ..packing import spread
 from .tags import COLOUR_MAP, NODATA, TiffTags, is_map, to_metadata
@@ -24,7 +22,6 @@ _COLOURS: dict[int, tuple[Colour, int]] = {
     PHOTOMETRIC.YCBCR: ("rgb", 3),
     PHOTOMETRIC.SEPARATED: ("cmyk", 4),
 }
-_FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
 
@@ -43,37 +40,6 @@ def check_supported(page: TiffPage) -> None:
         raise FileError("damaged TIFF file (it has too few channels for its colour model)")
 
 
-def decode_pages(pages: Sequence[TiffPage], shape: tuple[int, ...], series: TiffPageSeries | None) -> np.ndarray:
-    """(*shape, height, width, channels); a view, if the channels are stored plane by plane."""
-    first = pages[0]
-    if first.photometric == PHOTOMETRIC.YCBCR and not (first.compression == COMPRESSION.JPEG and first.shaped[0] == 1):
-        return _decode_ycbcr(pages).reshape(*shape, first.imagelength, first.imagewidth, 3)
-    if first.compression in _FAX:  # tifffile's decoder for these can lose its place, and returns a blank page
-        stored = _decode_with_libtiff(pages)
-    elif series:
-        stored = series.asarray(maxworkers=1)
-    else:
-        stored = np.empty((len(pages), *first.shape), first.dtype)
-        for page, plane in zip(pages, stored, strict=True):
-            page.asarray(out=plane, maxworkers=1)
-    planes, depth, height, width, interleaved = first.shaped
-    stored = np.moveaxis(stored.reshape(*shape, *first.shaped), -5, -1)
-    return stored.reshape(*shape, *(depth,) * (depth > 1), height, width, planes * interleaved)
-
-
-def _decode_with_libtiff(pages: Sequence[TiffPage], as_rgba: bool = False) -> np.ndarray:
-    file = pages[0].parent.filehandle
-    file.seek(0)
-    data = file.read()
-    return np.stack([imagecodecs.tiff_decode(data, index=page.index, asrgb=as_rgba) for page in pages])
-
-
-def _decode_ycbcr(pages: Sequence[TiffPage]) -> np.ndarray:
-    """libtiff knows the subsamplings and coefficients. It also mirrors by the orientation; that is undone."""
-    rgb = _decode_with_libtiff(pages, as_rgba=True)[..., :3]
-    return upright(rgb, (pages[0].tags.valueof("Orientation", 1) - 1) % 4 + 1)
-
-
 def interpret(pixels: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> Picture:
     page, fields = pages[0], tags.pages[0]
     # In these a palette or a white zero is only a way to show the samples, which are the measurements.
@@ -86,7 +52,8 @@ def interpret(pixels: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> 
         np.subtract(picture.full_scale or 0, picture.samples, out=picture.samples)
     photometric = PHOTOMETRIC.RGB if page.photometric == PHOTOMETRIC.YCBCR else page.photometric
     tags = replace(tags, photometric=photometric, extra_samples=page.extrasamples, inverted=inverted)
-    return replace(picture, nodata=_nodata(bytes_of(fields.get(NODATA)), pixels.dtype), metadata=to_metadata(tags))
+    white_is_zero = page.photometric == PHOTOMETRIC.MINISWHITE and not inverted
+    return replace(picture, nodata=nodata_of(page), white_is_zero=white_is_zero, metadata=to_metadata(tags))
 
 
 def _with_channels(pixels: np.ndarray, page: TiffPage, is_geo: bool) -> Picture:
@@ -132,9 +99,9 @@ def _palette(page: TiffPage) -> np.ndarray:
     return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)  # old programs wrote 0 to 255
 
 
-def _nodata(text: bytes, dtype: np.dtype) -> float | None:
+def nodata_of(page: TiffPage) -> float | None:
     """None also for NaN, which marks itself, and for a value that no sample can have."""
-    value = float(text.rstrip(b"\0").replace(b",", b".") or "nan")
+    value, dtype = float(str(page.tags.valueof(NODATA) or "nan").replace(",", ".")), np.dtype(page.dtype)
     if dtype.kind == "f":
         limits = np.finfo(dtype)  # the usual marker is the lowest float, printed with too few digits
         return float(dtype.type(min(max(value, float(limits.min)), float(limits.max)))) if np.isfinite(value) else None

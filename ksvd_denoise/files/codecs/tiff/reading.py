@@ -1,4 +1,4 @@
-"""Finding the series of a TIFF file. `pixels.py` says what their samples mean."""
+"""Finding the series of a TIFF file. `decoding.py` gets their samples, and `pixels.py` says what those mean."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,9 @@ from ...formats import RAW_REFUSAL, check_size, check_total
 from ...metadata import ifd
 from ...picture import Picture
 from ...streams import CUT_SHORT, read_exactly
+from .decoding import LOSSLESS, decode_pages
 from .descriptions import ome_planes
-from .pixels import check_supported, decode_pages, interpret
+from .pixels import check_supported, interpret
 from .tags import DESCRIPTION, STORAGE, VENDOR_OFFSETS, TiffTags, tag_names
 
 _STRIP_OFFSETS, _DNG_VERSION = 273, 50706
@@ -24,7 +25,6 @@ _RAW_PHOTOMETRICS = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _RAW_COMPRESSIONS = (32767, 34713, 65000, 65535)  # Sony, Nikon, Kodak, Pentax
 _DAMAGED = "damaged or truncated TIFF file"
 _DESCRIBED = ("ome", "imagej", "shaped", "lsm", "stk")
-_LOSSLESS = (1, 5, 8, 32773, 32946, 34925, 50000)
 
 
 class Series(NamedTuple):
@@ -166,8 +166,8 @@ def _tags(series: Series, reader: ifd.Reader) -> TiffTags:
         ifd.Layout(first.parent.byteorder, first.parent.is_bigtiff),
         tuple(reader.directory(page.offset, STORAGE | VENDOR_OFFSETS | pointers) for page in series.pages),
         first.description1.encode(),
-        first.compression if first.compression in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE,
-        predictor=first.predictor if first.compression in _LOSSLESS else PREDICTOR.HORIZONTAL,
+        first.compression if first.compression in LOSSLESS else COMPRESSION.ADOBE_DEFLATE,
+        predictor=first.predictor if first.compression in LOSSLESS else PREDICTOR.HORIZONTAL,
         tile=first.tile[-2:] if first.tile and not any(side % 16 for side in first.tile[-2:]) else None,
         planar=first.shaped[0] > 1,
         page_numbers=tuple(page.treeindex[0] for page in series.pages),
@@ -218,7 +218,7 @@ def _with_masks(picture: Picture, masks: list[TiffPage]) -> Picture:
         return picture
     if len(masks) != picture.n_slices or picture.n_extra:
         raise FileError("its transparency masks do not match its pages")
-    has_data = np.stack([mask.asarray(maxworkers=1) for mask in masks]).reshape(*picture.pixels.shape[:-1], 1)
+    has_data = decode_pages(masks, (len(masks),), None).reshape(*picture.pixels.shape[:-1], 1)
     opacity = (has_data != 0) * picture.pixels.dtype.type(picture.white)
     pixels = np.concatenate([picture.pixels, opacity], axis=-1)
     masked = replace(picture, pixels=pixels, n_extra=1, alpha=True, bits=None, palette=None)

@@ -26,12 +26,13 @@ from ...metadata.ifd import (
     Layout,
     bytes_of,
 )
-from ...metadata.records import Metadata, Native, without_previews
-from . import descriptions
+from ...metadata.records import Metadata, Native, Units, density_of
+from ...metadata.xmp import without_previews
+from . import descriptions, gdal
 
 DESCRIPTION, COLOUR_MAP, XMP, IPTC, ICC, NODATA = 270, 320, 700, 33723, 34675, 42113
 PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS, RPC = 33550, 33922, 34264, 34735, 50844
-IMAGEJ_COUNTS, IMAGEJ_DATA, PHOTOSHOP = 50838, 50839, 34377
+IMAGEJ_COUNTS, IMAGEJ_DATA, PHOTOSHOP, GDAL_METADATA = 50838, 50839, 34377, 42112
 
 STORAGE = frozenset(
     {*range(256, 260), 262, 266, 273, 277, 278, 279, 284, 288, 289, 292, 293, 317, *range(322, 329), 330}
@@ -53,6 +54,7 @@ _TEXT_TAGS = {"Title": 269, "Description": DESCRIPTION, "Software": 305, "Author
 _GROUPS = {
     **dict.fromkeys(GEO, "the georeferencing"),
     **dict.fromkeys((IMAGEJ_COUNTS, IMAGEJ_DATA), "ImageJ's metadata"),
+    GDAL_METADATA: "GDAL's metadata (such as scale and offset)",
     COLOUR_MAP: "the lookup table",
     PHOTOSHOP: "Photoshop's resources",
 }
@@ -97,7 +99,7 @@ class TiffTags(Native):
             kept = {tag: value for tag, value in page.items() if tag in _LOOK}
             if structure := descriptions.stripped(bytes_of(page.get(DESCRIPTION))):
                 kept[DESCRIPTION] = Field(ASCII, structure)
-            return kept | self._imagej_look(page)
+            return kept | self._imagej_look(page) | _edited_gdal(page, gdal.calibration_only)
 
         second = descriptions.stripped(self.second_description)
         return replace(self, pages=tuple(map(strip, self.pages)), second_description=second)
@@ -116,12 +118,16 @@ class TiffTags(Native):
             lost.append("the place of ImageJ's selections (they are not moved)")
         return replace(self, pages=tuple(map(crop, self.pages)), lost=(*self.lost, *lost))
 
-    def at_new_depth(self, same_units: bool) -> Self:
+    def at_new_depth(self, units: Units) -> Self:
         def convert(page: Directory) -> Directory:
-            marks_nan = same_units and b"nan" in bytes_of(page.get(NODATA)).lower()
+            marks_nan = units.are_same and b"nan" in bytes_of(page.get(NODATA)).lower()
             stale = {COLOUR_MAP, *_VALUE_RANGES} | (set() if marks_nan else {NODATA})
             page = {tag: value for tag, value in page.items() if tag not in stale}
-            return page if same_units else _edit_imagej(page, descriptions.imagej_without_values)
+            if units.are_same:
+                return page
+            calibration = _edited_gdal(page, lambda text: gdal.in_units(text, units))
+            page.pop(GDAL_METADATA, None)
+            return _edit_imagej(page, descriptions.imagej_without_values) | calibration
 
         old, pages = self.pages[0], tuple(map(convert, self.pages))
         lost = tag_names(old.keys() & {COLOUR_MAP})
@@ -167,6 +173,12 @@ def _edit_imagej(page: Directory, edit: Callable[[bytes], bytes]) -> Directory:
     return page | {DESCRIPTION: Field(ASCII, edit(text))} if descriptions.dialect(text) == "ImageJ" else page
 
 
+def _edited_gdal(page: Directory, edit: Callable[[bytes], bytes]) -> Directory:
+    """GDAL's tag alone, if the edit leaves anything in it."""
+    text = edit(bytes_of(page.get(GDAL_METADATA)))
+    return {GDAL_METADATA: Field(ASCII, text)} if text else {}
+
+
 def _moved_geotags(page: Directory, layout: Layout, region: Region) -> Directory:
     """So that every pixel stays at its place on the ground."""
     scale, ties, matrix, rpc = (
@@ -195,7 +207,10 @@ def to_metadata(tags: TiffTags) -> Metadata:
     whole = Exif(page, tags.layout)
     icc, xmp, iptc = (bytes_of(page.get(tag)) or None for tag in (ICC, XMP, IPTC))
     exif = Exif(in_exif, tags.layout).block()
-    return Metadata(whole.orientation, icc, exif, xmp and xmp.rstrip(b"\0"), iptc, whole.dpi, native=tags)
+    x, y, unit = (tags.layout.numbers(page.get(tag)) for tag in RESOLUTION)
+    has_no_unit = tuple(unit) == (tifffile.RESUNIT.NONE,) and len(x) == len(y) == 2
+    density = density_of(x[0] * y[1], y[0] * x[1]) if has_no_unit else None
+    return Metadata(whole.orientation, icc, exif, xmp and xmp.rstrip(b"\0"), iptc, whole.dpi, density, native=tags)
 
 
 def from_metadata(metadata: Metadata) -> TiffTags:
@@ -207,10 +222,12 @@ def from_metadata(metadata: Metadata) -> TiffTags:
     for tag, type, data in ((ICC, UNDEFINED, metadata.icc), (XMP, BYTE, metadata.xmp), (IPTC, LONG, iptc)):
         if data:
             page[tag] = Field(type, data)
-    if metadata.dpi:
-        for tag, dots in zip(RESOLUTION, metadata.dpi, strict=False):
+    if resolution := metadata.density or metadata.dpi:
+        for tag, dots in zip(RESOLUTION, resolution, strict=False):
             page[tag] = layout.field(RATIONAL, *Fraction(dots).limit_denominator(100).as_integer_ratio())
-        page[RESOLUTION_UNIT] = layout.field(SHORT, tifffile.RESUNIT.INCH)
+        page[RESOLUTION_UNIT] = layout.field(
+            SHORT, tifffile.RESUNIT.NONE if metadata.density else tifffile.RESUNIT.INCH
+        )
     rest = {}
     for key, text in metadata.text.items():
         if key in _TEXT_TAGS and _TEXT_TAGS[key] not in page:

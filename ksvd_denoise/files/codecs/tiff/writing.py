@@ -77,7 +77,8 @@ def _stored(picture: Picture) -> Stored:
         pixels = np.moveaxis(pixels, -1, tags.channel_place)[..., None]
     photometric = tags.photometric
     if photometric is None:
-        photometric = _PHOTOMETRICS.get(picture.colour, PHOTOMETRIC.MINISBLACK)
+        grey = PHOTOMETRIC.MINISWHITE if picture.white_is_zero else PHOTOMETRIC.MINISBLACK
+        photometric = _PHOTOMETRICS.get(picture.colour, grey)
     extra_samples = _extra_samples(picture, tags, pixels.shape[-1] - TIFF.PHOTOMETRIC_SAMPLES[photometric])
     return Stored(pixels.view(bool) if bits == 1 else pixels, tags, photometric, extra_samples, bits)
 
