@@ -15,8 +15,8 @@ Depth = Literal["8", "16", "float"]
 MAX_PIXELS = 1_000_000_000
 """The default limit on width x height x slices."""
 
-HEAD_SIZE = 64
-"""So many leading bytes tell the formats apart."""
+HEAD_SIZE = 3000
+"""So many leading bytes tell the formats apart. SPE has its mark the farthest in."""
 
 _RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf rw2 sr2 srf srw x3f"
 RAW_EXTENSIONS = frozenset(f".{name}" for name in _RAW_NAMES.split())
@@ -33,6 +33,12 @@ class Format:
     signature: bytes = field(repr=False)  # a regular expression for a file's first bytes
     lossy: bool = False  # whether `quality` means anything to it
     extra: str | None = None
+    writable: bool = True
+
+    @property
+    def for_output(self) -> "Format":
+        """What a picture of this format is written as, unless the user chooses."""
+        return self if self.writable else TIFF
 
     @property
     def extension(self) -> str:
@@ -80,18 +86,44 @@ PFM = Format("PFM", (".pfm",), "pnm", rb"P[Ff]\s+\d")
 NPY = Format("NPY", (".npy",), "npy", rb"\x93NUMPY")
 FITS = Format("FITS", (".fits", ".fit", ".fts"), "fits", rb"SIMPLE  =", extra="fits")
 
+# Formats that are only read.
+DICOM = Format("DICOM", (".dcm", ".dicom"), "dicom", rb".{128}DICM", writable=False)
+JPEG_2000 = Format(
+    "JPEG 2000", (".jp2", ".j2k", ".j2c", ".jpf", ".jpx"), "jpeg2000", rb"\0\0\0\x0cjP  |\xffO\xffQ", writable=False
+)
+SPE = Format("SPE", (".spe",), "spe", rb".{2996}\x67\x45\x23\x01", writable=False)
+QOI = Format("QOI", (".qoi",), "legacy", rb"qoif", writable=False)
+SGI = Format("SGI", (".sgi",), "legacy", rb"\x01\xda[\0\x01][\x01\x02]", writable=False)
+SUN = Format("SUN", (".ras",), "legacy", rb"\x59\xa6\x6a\x95", writable=False)
+PCX = Format("PCX", (".pcx",), "legacy", rb"\n[\0\x02\x03\x05]\x01[\x01\x02\x04\x08]", writable=False)
+_TGA_HEADER = rb".(\0[\x02\x03\n\x0b]\0{4}.|\x01[\x01\t].{4}[\x0f\x10\x18\x20]).{8}[\x01\x08\x10\x18\x20][\0-\x3f]"
+TGA = Format("TGA", (".tga",), "legacy", _TGA_HEADER, writable=False)
+
 FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, HEIC, BMP, GIF, PNM, PGM, PPM, PBM, PAM, PFM, NPY, FITS)
 _BY_EXTENSION = {extension: format for format in FORMATS for extension in format.extensions}
+# DICOM may begin like a TIFF. The weakest signatures come last.
+_READ = (DICOM, *FORMATS, JPEG_2000, SPE, QOI, SGI, SUN, PCX, TGA)
+_TRIED_EXTENSIONS = RAW_EXTENSIONS.union(*(format.extensions for format in _READ))
 
 
 def format_named(name: str) -> Format | None:
-    """The format for an extension or a name, such as ".JPG" or "tiff"."""
+    """The format to write for an extension or a name, such as ".JPG" or "tiff"."""
     return _BY_EXTENSION.get("." + name.lower().removeprefix("."))
 
 
-def identify(head: bytes) -> Format | None:
-    """The format of a file that begins with `head`."""
-    return next((format for format in FORMATS if re.match(format.signature, head, re.DOTALL)), None)
+def identify(head: bytes, extension: str = "") -> Format | None:
+    """The format of a file that begins with `head`. The extension counts only for SPE, whose mark may be missing."""
+    unmarked = SPE if extension.lower() in SPE.extensions else None
+    return next((format for format in _READ if re.match(format.signature, head, re.DOTALL)), unmarked)
+
+
+def format_of_file(path: Path) -> Format | None:
+    """By its first bytes. None also if it cannot be opened."""
+    try:
+        with path.open("rb") as file:
+            return identify(file.read(HEAD_SIZE), path.suffix)
+    except OSError:
+        return None
 
 
 def is_camera_raw(head: bytes) -> bool:
@@ -106,13 +138,9 @@ def looks_like_image(path: Path) -> bool:
     # macOS keeps a file's attributes in ._name.
     if path.name.startswith(("._", PARTIAL_PREFIX)) or not path.is_file():
         return False
-    if format_named(path.suffix) or path.suffix.lower() in RAW_EXTENSIONS:
+    if path.suffix.lower() in _TRIED_EXTENSIONS:
         return True
-    try:
-        with path.open("rb") as file:
-            return identify(file.read(HEAD_SIZE)) is not None
-    except OSError:
-        return False
+    return format_of_file(path) is not None
 
 
 def check_size(max_pixels: int, width: int, height: int, slices: int = 1, channels: int = 1) -> None:

@@ -8,8 +8,7 @@ from .codecs import codec_of
 from .errors import FileError, explained
 from .formats import HEAD_SIZE, MAX_PIXELS, RAW_EXTENSIONS, RAW_REFUSAL, Format, identify, is_camera_raw
 from .picture import Picture
-
-_GZIP = b"\x1f\x8b"
+from .unsupported import refusal_for
 
 
 def read(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> Picture:
@@ -21,28 +20,26 @@ def read(source: Path | bytes, max_pixels: int = MAX_PIXELS) -> Picture:
             if source.suffix.lower() in RAW_EXTENSIONS:
                 raise FileError(RAW_REFUSAL)
             if file.seekable():
-                return _decode(file, max_pixels)
+                return _decode(file, max_pixels, source.suffix)
             head = file.read(HEAD_SIZE)
             recognise(head)
             return _decode(BytesIO(head + file.read()), max_pixels)
 
 
-def recognise(head: bytes) -> Format:
+def recognise(head: bytes, extension: str = "") -> Format:
     """The format of a file that begins with `head`, or the reason why it has none."""
     if not head:
         raise FileError("the file is empty")
     if is_camera_raw(head):
         raise FileError(RAW_REFUSAL)
-    if head.startswith(_GZIP):
-        raise FileError("is compressed with gzip: unpack it first, or pipe it in with gzip -dc")
-    format = identify(head)
+    format = identify(head, extension)
     if format is None:
-        raise FileError("not an image in a supported format")
+        raise FileError(refusal_for(head))
     return format
 
 
-def _decode(file: BinaryIO, max_pixels: int) -> Picture:
-    format = recognise(file.read(HEAD_SIZE))
+def _decode(file: BinaryIO, max_pixels: int, extension: str = "") -> Picture:
+    format = recognise(file.read(HEAD_SIZE), extension)
     file.seek(0)
     codec = codec_of(format)
     with explained(f"damaged or unsupported {format.name} file"):

@@ -11,6 +11,7 @@ from ..checks import OptionError, check_count
 
 ChannelAxis = int | Literal["auto"] | None
 
+_FEWEST_COLUMNS, _FAR_SHORTER = 32, 5
 _NAMES = {
     "X": "x col column columns width lon longitude",
     "Y": "y row rows height lat latitude",
@@ -33,12 +34,17 @@ def checked_axes(axes: object, shape: Sequence[int] | None = None) -> str:
     return letters
 
 
+def ends_in_bands(shape: Sequence[int]) -> bool:
+    """Whether the last axis is so much shorter than the two before it that it can hardly be the columns."""
+    return len(shape) > 2 and shape[-1] < _FEWEST_COLUMNS and _FAR_SHORTER * shape[-1] <= min(shape[-3:-1])
+
+
 def guess_axes(shape: Sequence[int], channel_axis: ChannelAxis = "auto") -> str:
-    """Rows and columns come last but for the channels, which "auto" takes to be a last axis of 1, 3 or 4."""
+    """Rows and columns come last but for the channels: to "auto", a last axis of 1, 3 or 4, or a far shorter one."""
     if len(shape) < 2:
         raise ValueError(f"an image needs rows and columns, but its shape is {shape}")
     if channel_axis == "auto":
-        channel_axis = -1 if len(shape) > 2 and shape[-1] in (1, 3, 4) else None
+        channel_axis = -1 if len(shape) > 2 and (shape[-1] in (1, 3, 4) or ends_in_bands(shape)) else None
     if channel_axis is None:
         return "YX".rjust(len(shape), "I")
     if len(shape) == 2:

@@ -18,14 +18,14 @@ distributed = pytest.importorskip("distributed")
 
 
 class Cluster:
-    def __init__(self, home):
-        self.home, self.processes = home, []
+    def __init__(self, home, **variables):
+        self.home, self.processes, self.variables = home, [], variables
         self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
         self.client = distributed.Client(scheduler_file=home / "scheduler.json", set_as_default=False)
         self.address = self.client.scheduler.address
 
-    def add_worker(self, threads):
-        return self._start("worker", self.address, "--nthreads", str(threads), "--no-nanny")
+    def add_worker(self, threads, options=("--no-nanny",)):
+        return self._start("worker", self.address, "--nthreads", str(threads), *options)
 
     def _start(self, *arguments):
         loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -33,7 +33,7 @@ class Cluster:
             subprocess.Popen(
                 [sys.executable, "-m", "dask", *arguments, *loopback],
                 cwd=self.home,  # not the command's
-                env=os.environ | {"PYTHONPATH": str(ROOT)},
+                env=os.environ | {"PYTHONPATH": str(ROOT)} | self.variables,
                 stderr=subprocess.DEVNULL,
             )
         )
@@ -107,6 +107,50 @@ def test_a_killed_worker_loses_nothing(ksvd, cluster, command, start, wait_until
     assert sorted(Path(json.loads(line)["input"]).name for line in out.splitlines()) == sorted(tree("in"))
     ksvd("in", "here")
     assert tree("there") == tree("here")
+
+
+DEADLY = """
+import os, threading, time
+from ksvd_denoise.cli.run import cluster
+
+run_job, begun = cluster.run_job, threading.Event()
+
+def die_on_the_first_file(job, *others):
+    if job.title == "00.png":
+        begun.set()
+        time.sleep(0.5)
+        os._exit(1)
+    if begun.wait(0.3):  # it is still at work when the other kills the process
+        time.sleep(60)
+    return run_job(job, *others)
+
+cluster.run_job = die_on_the_first_file
+"""
+
+
+def test_files_that_die_with_another_are_tried_alone(ksvd, tmp_path_factory):
+    fill(3)
+    home = tmp_path_factory.mktemp("deadly")
+    (home / "deadly.py").write_text(DEADLY)
+    cluster = Cluster(home, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0")
+    try:
+        cluster.add_worker(3, ("--nanny", "--preload", "deadly.py"))
+        err = ksvd("in", "out", "--scheduler", cluster.address, status=1).err
+    finally:
+        cluster.close()
+    assert "Workers died on 3 files" in err and "00.png: every worker" in err
+    assert sorted(tree("out")) == ["01.png", "02.png"]
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a name that differs from process to process")
+@pytest.mark.parametrize("has_older_output", [False, True])
+def test_an_output_folder_that_is_not_shared(ksvd, cluster, has_older_output):
+    fill(1)
+    if has_older_output:
+        save("private/00.png")
+    err = ksvd("in", "/proc/self/cwd/private", "-f", "--scheduler", cluster.address, status=1).err
+    assert "must be shared" in err and "0 files denoised" in err
+    assert (cluster.home / "private" / "00.png").exists()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

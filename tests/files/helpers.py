@@ -1,11 +1,14 @@
 """Small pictures, and the other programs' view of a file."""
 
 import json
+import struct
 import subprocess
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
+import pydicom
 from PIL import Image, ImageCms
 
 from ksvd_denoise.files import formats
@@ -14,6 +17,8 @@ from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
 
+FAULTS = Path(__file__).parent / "faults"
+"""Files as GDAL, cfitsio, ffmpeg and others write them, made for this project."""
 XMP = (
     b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
     b'<rdf:Description rdf:about="" xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Rating="4"/>'
@@ -70,3 +75,27 @@ def run(*command, input=None):
 def exiftool_tags(exiftool, paths, *options):
     """For each file, its tags by name."""
     return json.loads(run(exiftool, "-json", "-n", *options, *paths))
+
+
+def fault(name):
+    return (FAULTS / name).read_bytes()
+
+
+def spe_file(frames, version=2.5, gap=0):
+    """Princeton Instruments' format, of 16-bit frames with `gap` bytes after each."""
+    header, data = bytearray(4100), b"".join(frame.astype("<u2").tobytes() + bytes(gap) for frame in frames)
+    count, height, width = frames.shape
+    fields = {42: ("H", width), 108: ("h", 3), 656: ("H", height), 678: ("Q", 4100 + len(data)), 1446: ("i", count)}
+    for place, (kind, value) in (fields | {1992: ("f", version), 2996: ("I", 0x01234567)}).items():
+        struct.pack_into("<" + kind, header, place, value)
+    return bytes(header) + data
+
+
+def dicom_file(pixels, model="MONOCHROME2", **tags):
+    """With a preamble that looks like TIFF, as the standard allows."""
+    dataset, buffer = pydicom.Dataset(), BytesIO()
+    dataset.SOPClassUID, dataset.preamble = pydicom.uid.CTImageStorage, b"II*\0\x08".ljust(128, b"\0")
+    dataset.set_pixel_data(pixels, model, 8 * pixels.itemsize, generate_instance_uid=False)
+    dataset.update({"SOPInstanceUID": "1.2.3", **tags})
+    dataset.save_as(buffer, enforce_file_format=True)
+    return buffer.getvalue()

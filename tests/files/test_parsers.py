@@ -10,8 +10,11 @@ from PIL import Image
 
 from fuzz.targets import TARGETS
 from ksvd_denoise.files.codecs.containers import box, boxes, riff_chunk, riff_chunks
+from ksvd_denoise.files.codecs.png_chunks import SIGNATURE
+from ksvd_denoise.files.errors import UnforeseenError
 from ksvd_denoise.files.metadata import ifd
 from ksvd_denoise.files.metadata.exif import Exif
+from ksvd_denoise.files.reading import read
 
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 4), st.binary(max_size=4)), max_size=3)
 PARTS = st.lists(st.tuples(st.binary(min_size=4, max_size=4), st.binary(max_size=9)), max_size=4)
@@ -31,6 +34,30 @@ def test_damaged_input_is_refused_or_survives_a_round_trip(name, choice, edits):
         start = int(place * len(data))
         data[start : start + length] = replacement
     TARGETS[name].check(bytes(data))
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("png", "codecs.png._decode"),
+        ("frames", "codecs.pnm.read_raster"),
+        ("exif", "metadata.ifd.Reader._field"),
+        ("containers", "codecs.avif._associations"),
+    ],
+)
+def test_a_target_fails_if_its_reader_is_broken(name, step, monkeypatch):
+    seeds = seeds_of(name)
+    monkeypatch.setattr(f"ksvd_denoise.files.{step}", lambda *_: [][0])
+    with pytest.raises((IndexError, UnforeseenError)):
+        for seed in seeds:
+            TARGETS[name].check(seed)
+
+
+def test_a_reader_that_stumbles_says_nothing_of_python(monkeypatch):
+    data = SIGNATURE + seeds_of("png")[0]
+    monkeypatch.setattr("ksvd_denoise.files.codecs.png._decode", lambda *_: [][0])
+    with pytest.raises(UnforeseenError, match=r"^damaged or unsupported PNG file$"):
+        read(data)
 
 
 @given(PARTS)

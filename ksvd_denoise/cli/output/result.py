@@ -22,7 +22,7 @@ class Result:
     seconds: float
     losses: tuple[str, ...] = ()
     doubt: str | None = None  # why the user's sigma looks wrong
-    note: str | None = None  # what had to be assumed about the file
+    notes: tuple[str, ...] = ()  # what had to be assumed about the file
     comparison: "Comparison | None" = None
     residual_gain: float | None = None
     entry: "Entry | None" = None

@@ -72,8 +72,8 @@ class Tally:
         repeated = not self.plan.is_many and self._last and self._last.losses == result.losses
         if result.losses and not repeated:
             self.display.warn(f"{job.name}: not kept: {'; '.join(result.losses)}")
-        if result.note:
-            self.display.say(f"{job.name}: {result.note}")
+        for note in result.notes:
+            self.display.say(f"{job.name}: {note}")
         if result.doubt:
             self._n_doubted += 1
             if self._n_doubted == 1:
@@ -114,4 +114,6 @@ class Tally:
             for count, fate in ((len(self.plan.skipped), "skipped"), (self.n_failed, "failed"))
             if count
         ]
+        if self.plan.n_passed_over:
+            parts.append(f"{counted(self.plan.n_passed_over, 'other file')} passed over")
         return ", ".join(parts)

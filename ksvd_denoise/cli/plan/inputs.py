@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...files.formats import looks_like_image
+from ...files.unsupported import ZARR_REFUSAL, is_zarr
 from ..places import STDIO, place_named
 
 
@@ -26,6 +27,7 @@ class Inputs:
     sources: list[Source] = field(default_factory=list)
     problems: list[tuple[str, str]] = field(default_factory=list)  # what cannot even be opened, and why
     many: bool = False  # whether the names could have meant several files, so that the output is a folder
+    passed_over: set[Path] = field(default_factory=set)  # in folders, for being in no format that is read
 
 
 def find_inputs(names: Sequence[str], *, recursive: bool, avoid: Collection[Path]) -> Inputs:
@@ -34,7 +36,9 @@ def find_inputs(names: Sequence[str], *, recursive: bool, avoid: Collection[Path
     avoided = {_inode(path) for path in avoid if path.exists()}
     for name in names:
         for path in _matches(name, inputs):
-            if path is not STDIO and os.path.isdir(path):  # noqa: PTH112 (Path's raises if not allowed)
+            if path is not STDIO and is_zarr(path):
+                inputs.problems.append((str(path), ZARR_REFUSAL))
+            elif path is not STDIO and os.path.isdir(path):  # noqa: PTH112 (Path's raises if not allowed)
                 inputs.many = True
                 _add_folder(path, recursive, avoided, inputs)
             else:
@@ -86,9 +90,11 @@ def _walk(folder: Path, recursive: bool, avoided: set[tuple[int, int]], inputs: 
     """Hidden folders hold thumbnails and trash, and links to folders may loop: neither is entered."""
     try:
         for path in sorted(folder.iterdir()):
-            if not path.is_dir():
-                if looks_like_image(path):
-                    yield path
+            if looks_like_image(path):
+                yield path
+            elif not path.is_dir() or is_zarr(path):
+                if not path.name.startswith("."):
+                    inputs.passed_over.add(path)
             elif recursive and not (path.name.startswith(".") or path.is_symlink() or _inode(path) in avoided):
                 yield from _walk(path, recursive, avoided, inputs)
     except OSError as error:

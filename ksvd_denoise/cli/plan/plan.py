@@ -1,17 +1,19 @@
 """Everything that a run will read and write, worked out before any of it is done."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...files.errors import FileError
-from ...files.formats import Format, format_named, looks_like_image
+from ...files.formats import Format, format_named, format_of_file, looks_like_image
 from ..options import Options
 from ..places import STDIO, is_pipe, place_named
 from ..values import FORMAT_NAMES, UsageError
 from .inputs import Source, find_inputs
 
+_LONGEST_NAME = 255  # bytes, on the usual file systems
 JOB_OUTPUTS = ("target", "residual", "page")
 RUN_OUTPUTS = ("index", "atlas", "save_dictionary", "json")
 
@@ -40,6 +42,7 @@ class Plan:
     all_jobs: list[Job]
     problems: list[tuple[str, str]]  # inputs that cannot be opened, and why
     is_many: bool
+    n_passed_over: int = 0
     skipped: list[Job] = field(default_factory=list)
     kept: list[Path] = field(default_factory=list)  # files of the whole run that an earlier one has written
     index: Path | None = None
@@ -85,7 +88,7 @@ def make_plan(options: Options) -> Plan:
     sources = [source for source in inputs.sources if not (inputs.many and _same_place(source.path, options.atlas))]
     jobs = []
     for source, reference in zip(sources, _references(sources, options.reference), strict=True):
-        name = _renamed(source.relative, options.format)
+        name = _renamed(source.relative, options.format or _substitute_format(source))
         job = _job_into(output, name, source, options) if to_folder else _job_onto(output, source, options)
         jobs.append(_with_side_files(replace(job, reference=reference), name if inputs.many else None, options))
     return Plan(
@@ -93,6 +96,7 @@ def make_plan(options: Options) -> Plan:
         jobs,
         inputs.problems,
         is_many=inputs.many,
+        n_passed_over=len(inputs.passed_over),
         index=options.report if inputs.many else None,
         atlas=options.atlas,
         save_dictionary=options.save_dictionary,
@@ -148,14 +152,32 @@ def _with_side_files(job: Job, name: Path | None, options: Options) -> Job:
     if options.residual:
         job = replace(job, residual=options.residual / name)
     if index := options.report:
-        job = replace(job, page=index.parent / f"{index.stem}_files" / f"{name}.html", index=index)
+        job = replace(job, page=_extended(index.with_suffix(""), "_files") / _extended(name, ".html"), index=index)
     return job
 
 
 def _renamed(name: Path, format: Format | None) -> Path:
     if format is None or format_named(name.suffix) == format:
         return name
-    return name.with_suffix(format.extension) if format_named(name.suffix) else Path(f"{name}{format.extension}")
+    return _extended(name.with_suffix("") if format_named(name.suffix) else name, format.extension)
+
+
+def _substitute_format(source: Source) -> Format | None:
+    """For a file in a format that is only read."""
+    if format_named(source.path.suffix) or is_pipe(source.path):
+        return None
+    format = format_of_file(source.path)
+    return format.for_output if format and not format.writable else None
+
+
+def _extended(path: Path, ending: str) -> Path:
+    """A name that would grow too long is cut, and kept apart from others by a digest."""
+    name = path.name
+    if len(os.fsencode(name + ending)) > _LONGEST_NAME:
+        ending = f"~{zlib.crc32(os.fsencode(name)):08x}{ending}"
+    while len(os.fsencode(name + ending)) > _LONGEST_NAME:
+        name = name[:-1]
+    return path.parent / (name + ending)
 
 
 def _format_for(target: Path, option: str = "", hint: str = "") -> Format:

@@ -6,7 +6,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -15,14 +15,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ...files.errors import FileError, one_line
+from ...files.errors import FileError, one_line, silence_libraries
 from ...progress import Listener, Progress
 from ...version import __version__
-from ..output.display import Display
+from ..output.display import Display, counted
 from ..output.result import Failure, Result
 from ..output.tally import Tally
 from ..plan.plan import Job
 from ..values import UsageError
+from .arrival import Version, has_arrived, version_of
 from .job import run_job
 from .records import Common
 from .resources import Resources
@@ -39,6 +40,10 @@ except ImportError as error:
 CONNECT_SECONDS = 4
 FILES_AHEAD = 4096  # submitted and not finished: enough for any cluster, and an archive is not one huge graph
 PROGRESS_SECONDS = 0.25  # between a worker's reports on one file
+_KILLED = Failure("every worker that tried this file died; it may need more memory than they have")
+_NOT_SHARED = Failure(
+    "a worker wrote the output, but it is not here: the output folder must be shared with the workers"
+)
 
 
 @contextmanager
@@ -74,21 +79,44 @@ def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], common: Comm
     # Each task carries the options: leave out the names of all the other files.
     common = replace(common, options=replace(common.options, paths=[]))
     task = partial(_run_on_worker, common=common, topic=relay.topic, version=__version__)
+
+    def finish(job: Job, result: Result | Failure) -> None:
+        relay.finish(job.title)
+        tally.add(job, result)
+
+    # A worker that dies takes all its files with it, and the scheduler blames them all.
+    suspects = []
+    for job, result in _results(client, task, jobs, FILES_AHEAD):
+        if result is _KILLED:
+            suspects.append(job)
+        else:
+            finish(job, result)
+    if suspects:
+        tally.display.say(f"Workers died on {counted(len(suspects), 'file')}; trying each alone.")
+    for job, result in _results(client, task, suspects, 1):
+        finish(job, result)
+
+
+def _results(
+    client: distributed.Client, task: Callable[[Job], Result | Failure], jobs: Sequence[Job], at_once: int
+) -> Iterator[tuple[Job, Result | Failure]]:
     waiting = iter(jobs)
-    running: dict[distributed.Future, Job] = {}
+    running: dict[distributed.Future, tuple[Job, Version]] = {}
     finished = distributed.as_completed(loop=client.loop)
 
     def submit(count: int) -> None:
         for job in islice(waiting, count):
+            before = version_of(job.target)
             future = client.submit(task, _absolute(job), key=f"denoise-{secrets.token_hex(12)}")
-            running[future] = job
+            running[future] = job, before
             finished.add(future)
 
-    submit(FILES_AHEAD)
+    submit(at_once)
     for future in finished:
-        job, result = running.pop(future), _result_of(future)
-        relay.finish(job.title)
-        tally.add(job, result)
+        (job, before), result = running.pop(future), _result_of(future)
+        if isinstance(result, Result) and not has_arrived(job.target, before):
+            result = _NOT_SHARED
+        yield job, result
         future.release()  # or a worker's death would have the file done again
         submit(1)
 
@@ -96,7 +124,7 @@ def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], common: Comm
 def _result_of(future: distributed.Future) -> Result | Failure:
     error = future.exception()  # raises if the scheduler is gone
     if isinstance(error, distributed.KilledWorker):
-        return Failure("every worker that tried this file died; it may need more memory than they have")
+        return _KILLED
     return Failure.of(error) if error else future.result()
 
 
@@ -109,6 +137,7 @@ def _absolute(job: Job) -> Job:
 def _run_on_worker(job: Job, common: Common, topic: str | None, version: str) -> Result | Failure:
     if version != __version__:
         return Failure(f"a worker has ksvd-denoise {__version__}, and this command {version}")
+    silence_libraries()
     worker = distributed.get_worker()
 
     @contextmanager

@@ -28,13 +28,16 @@ from ..plan.plan import Job
 from .loading import read_picture
 from .records import Denoised
 
+_BOTTOM_UP = 4  # as an orientation
 _OPPOSITE_TURNS = {6: 8, 8: 6}  # every other orientation undoes itself
 
 
 def read_reference(path: Path, picture: Picture, options: Options) -> np.ndarray:
     """The clean samples, lying the way that the picture's are stored."""
     with blaming(path):
-        shown, turn = in_range_of(picture, read_picture(path, options)).upright(), picture.metadata.orientation
+        reference = in_range_of(picture, read_picture(path, options)).in_row_order_of(picture.format)
+        is_mirrored = picture.in_row_order_of(reference.format).bottom_up != picture.bottom_up
+        shown, turn = reference.upright(), _BOTTOM_UP if is_mirrored else picture.metadata.orientation
         clean = replace(shown, pixels=upright(shown.pixels, _OPPOSITE_TURNS.get(turn, turn))).samples
         try:
             check_reference(clean, picture.samples)
@@ -80,7 +83,9 @@ def _is_exact(format: Format) -> bool:
 def _bare(like: Picture, samples: np.ndarray) -> Picture:
     """A picture of these samples that is turned and timed like the other, and says nothing else."""
     pixels, metadata = samples.reshape(*like.pixels.shape[:-1], like.n_channels), Metadata(like.metadata.orientation)
-    bare = Picture(pixels, like.format, like.colour, animation=like.animation, metadata=metadata)
+    bare = Picture(
+        pixels, like.format, like.colour, bottom_up=like.bottom_up, animation=like.animation, metadata=metadata
+    )
     is_relabelled = like.filed_axes and not like.n_extra
     return replace(bare, stored_axes=like.stored_axes, filed_axes=like.filed_axes) if is_relabelled else bare
 
@@ -101,7 +106,7 @@ def write_page(denoised: Denoised, job: Job, options: Options) -> Entry | None:
         comparison=result.comparison,
         seconds=result.seconds,
         settings=_settings(options, outcome),
-        orientation=picture.metadata.orientation,
+        orientation=_BOTTOM_UP if picture.bottom_up else picture.metadata.orientation,
         icc_profile=None if "C" in before.axes else picture.metadata.icc,
     )
     save(report_page(run, index=relative_link(job.index, job.page) if job.index else None), job.page)

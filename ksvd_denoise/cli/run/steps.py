@@ -14,19 +14,21 @@ from ...engine.tasks import Request
 from ...engine.threads import Outcome, run_on_threads
 from ...files.convert.adapting import check_storable
 from ...files.convert.depth import with_samples
-from ...files.formats import TIFF
 from ...files.picture import Picture
 from ...files.writing import write
 from ...image.cutout import slices_of
 from ...noise.estimate.measure import rough_sigma
 from ...progress import Listener
+from ...version import __version__
 from ..options import Options
 from ..output.result import Result
 from ..places import blaming
 from ..plan.plan import Job
 from .loading import image_of, read_picture, request_for
+from .notes import notes_on
 from .records import Common, Denoised, Loaded
 
+_HISTORY = f"Denoised with ksvd-denoise {__version__}"
 FAR = 2.0  # a sigma that is this many times too high or too low is taken for a mistake
 _SMALLEST_MEASURED = 32  # pixels across; less says too little to contradict the user
 
@@ -35,7 +37,7 @@ def load(source: Path | bytes, job: Job, common: Common) -> Loaded:
     """Read the picture, and refuse now whatever would fail after the work."""
     options = common.options
     picture = read_picture(source, options)
-    format = job.format or picture.format
+    format = job.format or picture.format.for_output
     with blaming(job.target):
         check_storable(picture, format, options.depth)
     clean = image_of(picture, options) if options.simulate else None
@@ -70,7 +72,7 @@ def denoise(
         sigma=first.sigma if isinstance(first.sigma, float) else noise.sigma,
         noise=None if isinstance(first.sigma, float) else noise.describe(),
         seconds=seconds,
-        note=_note(picture, options),
+        notes=notes_on(picture, options),
         doubt=_doubt(first, options, threads) if min(picture.size) >= _SMALLEST_MEASURED else None,
         dictionary=outcomes[0].dictionary if options.atlas or options.save_dictionary else None,
     )
@@ -94,16 +96,12 @@ def deliver(
         if job.page:
             result = replace(result, entry=judge.write_page(denoised, job, options))
     format, pairs = denoised.loaded.format, zip(denoised.loaded.picture.parts, denoised.outcomes, strict=True)
-    picture = Picture.from_parts([with_samples(part, outcome.array, options.depth, format) for part, outcome in pairs])
+    picture = Picture.from_parts(
+        [replace(with_samples(part, outcome.array, options.depth, format), history=_HISTORY) for part, outcome in pairs]
+    )
     with blaming(job.target):
         losses = write(picture.stripped() if options.strip else picture, target, format, options.quality)
     return replace(result, losses=tuple(losses))
-
-
-def _note(picture: Picture, options: Options) -> str | None:
-    if picture.colour_is_guess and picture.format == TIFF and not (options.separate_channels or options.axes):
-        return "its planes are stored as colours and denoised as such; if they are slices, give --separate-channels"
-    return None
 
 
 def _doubt(request: Request, options: Options, threads: int) -> str | None:

@@ -3,7 +3,7 @@
 `CAPACITIES` says what each of its formats can store.
 `read(file, max_pixels) -> Picture` takes a seekable binary file, and calls `check_size` before it decodes.
 `write(picture, file, quality) -> list[str]` takes a picture that has been adapted to the capacity, and returns
-whatever else it had to leave out.
+whatever else it had to leave out. A format that is not `writable` has only `read`.
 """
 
 from importlib import import_module

@@ -36,10 +36,9 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
         after = _passengers(units[number + 1 : end], file)
         parts.append(_picture(units[number], before, after, units[0].header.get("ROWORDER", "")))
     copied = [unit.name for number, unit in enumerate(units) if number not in science and unit.is_image and unit.size]
-    note = (
-        f"copied, not denoised: {one_line(', '.join(name or 'an unnamed extension' for name in dict.fromkeys(copied)))}"
-    )
-    return replace(Picture.from_parts(parts), notes=(note,) * bool(copied))
+    names = one_line(", ".join(name or "an unnamed image" for name in dict.fromkeys(copied)))
+    notes = (f"extensions that are copied, not denoised: {names}",) * bool(copied)
+    return replace(Picture.from_parts(parts), notes=notes)
 
 
 def _header_of(unit: fits.ImageHDU) -> fits.Header:

@@ -26,9 +26,9 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     shape, _, dtype = read_header(file)
     if dtype.kind not in "uif" or len(shape) < 2:
         raise FileError(f"an array of {dtype.name} with shape {shape} is not an image")
-    has_channels = "S" in guess_axes(shape)
-    *slices, height, width = shape[:-1] if has_channels else shape
-    check_size(max_pixels, width, height, math.prod(slices))
+    has_channels = not guess_axes(shape).endswith("X")
+    *slices, height, width, channels = shape if has_channels else (*shape, 1)
+    check_size(max_pixels, width, height, math.prod(slices), channels)
     file.seek(0)
     array = npy.read_array(file, allow_pickle=False)
     if not dtype.isnative:

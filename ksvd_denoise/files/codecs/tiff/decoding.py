@@ -27,7 +27,8 @@ def decode_pages(pages: Sequence[TiffPage], shape: tuple[int, ...], series: Tiff
         stored = _decode_with_libtiff(pages)
     elif series:
         if series.dataoffset is None:  # or else it is read in one piece
-            for keyframe in {id(page.keyframe): page.keyframe for page in series if page}.values():
+            keyframes = {id(page.keyframe): page.keyframe for page in series if page and page.keyframe}
+            for keyframe in keyframes.values():
                 _make_strict(keyframe)
         stored = series.asarray(maxworkers=1)
     else:
@@ -66,9 +67,9 @@ def _make_strict(page: TiffPage) -> None:
     if (nodata := nodata_of(page)) is not None:
         page.nodata = nodata
     if page.compression in LOSSLESS:
-        page.decode = _counting_decoder(page)  # type: ignore[assignment]
+        page.decode = _counting_decoder(page)
     elif page.compression == COMPRESSION.JPEG:
-        page.decode = _jpeg_decoder(page)  # type: ignore[assignment]
+        page.decode = _jpeg_decoder(page)
 
 
 def _counting_decoder(page: TiffPage) -> Callable[..., Any]:
@@ -80,7 +81,7 @@ def _counting_decoder(page: TiffPage) -> Callable[..., Any]:
     def decode(data: bytes | None, index: int, **options: Any) -> Any:
         if data is not None:
             _, (_, _, top, left, _), shape = plain.decode(None, index)
-            data = imagecodecs.bitorder_decode(data) if is_reversed else data
+            data = bytes(imagecodecs.bitorder_decode(data)) if is_reversed else data
             data = unpack(data, out=math.prod(shape) * np.dtype(plain.dtype).itemsize)
             # A tile at the edge may leave out what lies beyond the picture.
             rows, columns = min(shape[1], plain.imagelength - top), min(shape[2], plain.imagewidth - left)

@@ -101,7 +101,8 @@ def _palette(page: TiffPage) -> np.ndarray:
 
 def nodata_of(page: TiffPage) -> float | None:
     """None also for NaN, which marks itself, and for a value that no sample can have."""
-    value, dtype = float(str(page.tags.valueof(NODATA) or "nan").replace(",", ".")), np.dtype(page.dtype)
+    value = float(str(page.tags.valueof(NODATA) or "nan").replace(",", "."))
+    dtype: np.dtype = np.dtype(page.dtype)
     if dtype.kind == "f":
         limits = np.finfo(dtype)  # the usual marker is the lowest float, printed with too few digits
         return float(dtype.type(min(max(value, float(limits.min)), float(limits.max)))) if np.isfinite(value) else None

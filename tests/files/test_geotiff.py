@@ -1,0 +1,105 @@
+"""GeoTIFF as GDAL writes it, before and after, as GDAL reads it."""
+
+import numpy as np
+import pytest
+import tifffile
+from rasterio.io import MemoryFile
+
+from ksvd_denoise.files.convert.depth import with_samples
+from ksvd_denoise.files.errors import FileError
+from ksvd_denoise.files.formats import PNG
+from ksvd_denoise.files.picture import Picture
+from ksvd_denoise.files.reading import read
+from tests.files.helpers import FAULTS, fault, noise, rewritten
+
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+
+
+def by_gdal(data, physical=False):
+    with MemoryFile(data) as file, file.open() as dataset:
+        pixels = np.moveaxis(dataset.read(), 0, -1)
+        return pixels * dataset.scales + dataset.offsets if physical else pixels
+
+
+def from_gdal(pixels, **options):
+    height, width, count = pixels.shape
+    with MemoryFile() as file:
+        with file.open(driver="GTiff", width=width, height=height, count=count, dtype=pixels.dtype, **options) as out:
+            out.write(np.moveaxis(pixels, -1, 0))
+        return file.read()
+
+
+def check_as_gdal(data):
+    np.testing.assert_array_equal(read(data).pixels, by_gdal(data))
+    np.testing.assert_array_equal(by_gdal(rewritten(data)[0]), by_gdal(data))
+
+
+@pytest.mark.parametrize("name", ["lerc_nan", "lerc_rgba", "sparse_tiles", "jpeg_bands", "landcover"])
+def test_pixels_are_gdal_s(name):
+    check_as_gdal(fault(f"{name}.tif"))
+
+
+@pytest.mark.parametrize("layout", [{}, {"tiled": True, "blockxsize": 16, "blockysize": 16}, {"interleave": "band"}])
+@pytest.mark.parametrize("compress", ["none", "lzw", "packbits", "deflate", "zstd", "lerc", "lerc_zstd"])
+def test_nan_in_bands_survives_every_storage(compress, layout):
+    pixels = noise(21, 37, 3, dtype="float32")
+    pixels[3:9, 4:20] = pixels[12, 5, 1] = np.nan
+    check_as_gdal(from_gdal(pixels, compress=compress, **layout))
+
+
+@pytest.mark.parametrize("interleave", ["pixel", "band"])
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_jpeg_bands_are_not_colours(count, interleave):
+    check_as_gdal(from_gdal(noise(24, 40, count), compress="jpeg", photometric="minisblack", interleave=interleave))
+
+
+def test_absent_tiles_hold_no_data():
+    picture = read(fault("sparse_tiles.tif"))
+    assert not picture.image.valid[:16, :32].any() and picture.image.valid[:16, 32:].all()
+
+
+@pytest.mark.parametrize(("dtype", "nodata"), [("uint8", 255), ("int16", -9999), ("float32", np.nan), ("uint16", None)])
+def test_absent_tiles_of_any_type(dtype, nodata):
+    pixels = noise(32, 32, 1, dtype=dtype)
+    pixels[:16] = nodata or 0
+    data = from_gdal(pixels, nodata=nodata, sparse_ok=True, tiled=True, blockxsize=16, blockysize=16)
+    assert len(data) < pixels.nbytes
+    check_as_gdal(data)
+
+
+def test_sparse_lerc_of_floats_is_refused_with_its_cause():
+    pixels = np.zeros((32, 32, 1), np.float32)
+    pixels[20] = 1
+    with pytest.raises(FileError, match="sparse"):
+        read(from_gdal(pixels, compress="lerc", sparse_ok=True, tiled=True, blockxsize=16, blockysize=16))
+
+
+@pytest.mark.parametrize("strip", [False, True])
+@pytest.mark.parametrize(("depth", "step"), [(None, 0), ("8", 257e-4), ("float", 0)])
+def test_physical_values_stay(depth, step, strip):
+    def change(picture):
+        picture = with_samples(picture, picture.samples, depth)
+        return picture.stripped() if strip else picture
+
+    data = fault("scale_offset.tif")
+    after = by_gdal(rewritten(data, change=change)[0], physical=True)
+    np.testing.assert_allclose(after, by_gdal(data, physical=True), rtol=0, atol=step / 2 + 1e-9)
+
+
+def test_a_stretch_moves_the_offset_too():
+    with MemoryFile() as file:
+        with file.open(driver="GTiff", width=3, height=1, count=1, dtype="int16") as out:
+            out.write(np.int16([[[-1000, -500, 1550]]]))
+            out.scales = (0.5,)
+            out.update_tags(AUTHOR="someone")
+        data = file.read()
+    out = rewritten(data, change=lambda picture: with_samples(picture, picture.samples, "8"))[0]
+    np.testing.assert_allclose(by_gdal(out, physical=True).ravel(), [-500, -250, 775])
+    assert b"someone" in out and b"someone" not in rewritten(data, change=Picture.stripped)[0]
+    assert "scale and offset" in str(rewritten(out, PNG)[1])
+
+
+def test_a_palette_map_reaches_the_engine_as_indices():
+    image = read(fault("landcover.tif")).image
+    assert image.axes == "YX" and len(np.unique(image.array)) == 5
+    np.testing.assert_array_equal(image.array, tifffile.imread(FAULTS / "landcover.tif"))
