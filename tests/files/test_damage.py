@@ -1,5 +1,6 @@
 """A file that has lost bytes is refused in one line, or else comes out intact."""
 
+import subprocess
 from functools import cache, partial
 from io import BytesIO
 
@@ -58,6 +59,9 @@ SAMPLES = {
     "DICOM": partial(dicom_file, STACK),
     "SPE": partial(spe_file, STACK),
 }
+# In these, what is left can happen to be a valid file: they have neither a total length nor a checksum.
+BASELINE_JPEGS = ("JPEG", "JPEG with restarts", "CMYK JPEG")
+UNCHECKED = ("animated GIF", "QOI")
 
 
 @cache
@@ -82,12 +86,29 @@ def test_a_file_cut_anywhere(name, rng):
     assert [place for place in places if is_wrong(data[:place], intact)] == []
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_a_file_without_a_run_from_its_middle(name, rng):
+def passed_on_without_a_run(name, rng):
     data, intact = sample(name)
     starts = rng.integers(len(data) // 4, len(data) * 3 // 4, N_PLACES)
     runs = zip(starts, rng.integers(16, len(data) // 5, N_PLACES), strict=True)
-    assert [(at, n) for at, n in runs if is_wrong(data[:at] + data[at + n :], intact)] == []
+    return [damaged for at, count in runs if is_wrong(damaged := data[:at] + data[at + count :], intact)]
+
+
+@pytest.mark.parametrize("name", [name for name in SAMPLES if name not in (*BASELINE_JPEGS, *UNCHECKED)])
+def test_a_file_without_a_run_from_its_middle(name, rng):
+    assert len(passed_on_without_a_run(name, rng)) == 0
+
+
+@pytest.mark.parametrize("name", BASELINE_JPEGS)
+def test_a_jpeg_without_a_run_passes_only_if_libjpeg_cannot_tell(name, rng, program):
+    passed = passed_on_without_a_run(name, rng)
+    assert len(passed) < N_PLACES / 4
+    for data in passed:
+        assert not subprocess.run([program("convert"), "jpg:-", "null:"], input=data, capture_output=True).stderr
+
+
+@pytest.mark.parametrize("name", UNCHECKED)
+def test_a_format_without_checks_is_mostly_refused(name, rng):
+    assert len(passed_on_without_a_run(name, rng)) < N_PLACES / 10
 
 
 @pytest.mark.parametrize("name", ["missing_middle.jpg", "cut_with_end_marker.jpg"])
@@ -125,5 +146,5 @@ def test_a_segment_that_lies_in_the_file_but_decodes_short(compression, layout, 
     short = whole[:-100] + whole[-2:] if compression == "jpeg" else pack(RGB[:9, :16, 0].copy())
     options = {"shape": (2, 16, 16), "dtype": "uint8", "compression": compression, "metadata": metadata, **layout}
     assert read(tiff(iter([whole, whole]), **options)).n_slices == 2
-    with pytest.raises(FileError, match="too few pixels|damaged JPEG data"):
+    with pytest.raises(FileError, match=r"too few pixels|damaged JPEG data"):
         read(tiff(iter([whole, short]), **options))

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ksvd_denoise.files.errors import FileError
-from ksvd_denoise.files.formats import PAM, PFM, PNG, PNM
+from ksvd_denoise.files.formats import HEAD_SIZE, PAM, PFM, PNG, PNM
 from ksvd_denoise.files.frames import split_frames
 from ksvd_denoise.files.reading import read
 from tests.files.helpers import encode, noise, picture_of, ramp, run, saved
@@ -56,13 +56,14 @@ def test_bytes_after_a_single_png_are_no_frame():
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"", "empty"), (b"hello " * 50, "not an image"), (b"P6 100000 100000 255\n", "--max-pixels")],
+    [(b"", "empty"), (b"hello " * 5000, "not an image"), (b"P6 100000 100000 255\n", "--max-pixels")],
+    ids=["empty", "text", "huge"],
 )
 def test_a_bad_stream_is_refused_on_its_first_bytes(data, cause):
     stream = BytesIO(data)
     with pytest.raises(FileError, match=cause):
         next(split_frames(stream))
-    assert stream.tell() < 100
+    assert stream.tell() <= HEAD_SIZE + 2
 
 
 @pytest.mark.parametrize("format", ["PNG", "JPEG"])

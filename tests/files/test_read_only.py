@@ -30,7 +30,7 @@ def test_what_ffmpeg_writes_is_read_as_ffmpeg_reads_it(program, tmp_path, extens
         noise(20, 30, channels, dtype="<u2" if "le" in layout else "u1"),
         ["-f", "rawvideo", "-pix_fmt", layout],
     )
-    exact = ["-c:v", "jpeg2000", "-pred", 1] * (extension == "jp2")
+    exact = ["-c:v", "jpeg2000", "-pred", 1] * (extension == "jp2") + ["-rle", 0] * (extension == "sgi")
     run(*ffmpeg, *raw, "-s", "30x20", "-i", "-", *exact, path, input=pixels.tobytes())
     picture = read(path)
     assert picture.pixels.shape == pixels.shape and picture.alpha == (layout == "rgba") and not picture.losses

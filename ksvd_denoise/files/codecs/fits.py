@@ -61,6 +61,11 @@ def _check_end(last: fits.ImageHDU, file: BinaryIO) -> None:
     needed = place["datSpan"] - _RECORD if isinstance(last, fits.CompImageHDU) else last.size
     if another_began or place["datLoc"] + needed > file.seek(0, os.SEEK_END):
         raise FileError(CUT_SHORT)
+    missing = place["datLoc"] + place["datSpan"] - file.tell()
+    if not isinstance(last, fits.CompImageHDU) and 0 < missing < place["datSpan"] - needed:
+        file.seek(place["datLoc"] + max(needed - missing, 0))
+        if not any(file.read()):  # the padding has moved up into the data
+            raise FileError("damaged FITS file (a part of its data is missing)")
 
 
 def _passengers(units: fits.HDUList, file: BinaryIO) -> tuple[Passenger, ...]:

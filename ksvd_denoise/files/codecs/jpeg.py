@@ -83,7 +83,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
         ),
     )
     file.seek(0)
-    pixels = decode_strictly(file.read(), image.layers)
+    pixels = decode_strictly(file.read(), image.layers, progressive="progressive" in image.info)
     if pixels is None or image.mode == "CMYK":  # Pillow knows when inks are stored inverted
         pixels = to_array(image, image.mode)
     picture = Picture(pixels, JPEG, "cmyk") if image.mode == "CMYK" else Picture.from_channels(pixels, JPEG)

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import imagecodecs
 import numpy as np
 
-from ..errors import FileError, one_line
+from ..errors import FileError
 from ..formats import PNG, Capacity
 from ..metadata.records import Animation
 from ..picture import Picture
@@ -42,6 +42,8 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     depth, colour_type = HEADER.unpack(chunks[0].data)[2:4]
     if depth not in _DEPTHS.get(colour_type, ()):
         raise FileError(f"damaged PNG file (there is no colour type {colour_type} of {depth} bits)")
+    if HEADER.unpack(chunks[0].data)[4:] not in ((0, 0, 0), (0, 0, 1)):
+        raise FileError("damaged PNG file (its method of compression, filtering or interlacing is unknown)")
     last = {chunk.kind: chunk.data for chunk in chunks}
     if b"IDAT" not in last:
         raise FileError("damaged PNG file (it has no image data)")
@@ -84,10 +86,10 @@ def _decode(head: Sequence[Chunk], data: Sequence[bytes], size: bytes | None = N
     bare = [header, *head[1:], *(Chunk(b"IDAT", piece) for piece in data), _END]
     try:
         return np.atleast_3d(imagecodecs.png_decode(b"".join([SIGNATURE, *(chunk.packed() for chunk in bare)])))
-    except imagecodecs.PngError as error:
+    except (imagecodecs.PngError, UnicodeDecodeError) as error:  # libpng's message may be garbled on its way
         # imagecodecs releases None once too often here, and Python 3.11 aborts when its count runs out.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(None))
-        raise FileError(f"damaged PNG file ({one_line(str(error))})") from error
+        raise FileError("damaged PNG file (its image data cannot be decoded)") from error
 
 
 def _palette(last: dict[bytes, bytes]) -> np.ndarray:

@@ -17,13 +17,14 @@ from ...streams import CUT_SHORT, read_exactly
 from .decoding import LOSSLESS, decode_pages
 from .descriptions import ome_planes
 from .pixels import check_supported, interpret
-from .tags import DESCRIPTION, STORAGE, VENDOR_OFFSETS, TiffTags, tag_names
+from .tags import COLOUR_MAP, DESCRIPTION, NODATA, STORAGE, VENDOR_OFFSETS, TiffTags, tag_names
 
 _STRIP_OFFSETS, _DNG_VERSION = 273, 50706
 _MOST_PADDING = 16  # bytes that a writer may leave after the pixels, for alignment
 _RAW_PHOTOMETRICS = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _RAW_COMPRESSIONS = (32767, 34713, 65000, 65535)  # Sony, Nikon, Kodak, Pentax
 _DAMAGED = "damaged or truncated TIFF file"
+_NEEDED_TAGS = (STORAGE - {288, 289, 330, 400}) | {COLOUR_MAP, NODATA}  # not those of free space and previews
 _DESCRIBED = ("ome", "imagej", "shaped", "lsm", "stk")
 
 
@@ -57,7 +58,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
 
 
 def _check_directories(file: BinaryIO, layout: ifd.Layout, pages: list[TiffPage]) -> set[int]:
-    """Returns the damaged tags. They are forgiven, but for the description, which may hold the axes."""
+    """Returns the damaged tags. They are forgiven, but for those that give the axes or the samples' meaning."""
     damaged: set[int] = set()
     for page in pages:
         file.seek(page.offset)
@@ -68,6 +69,8 @@ def _check_directories(file: BinaryIO, layout: ifd.Layout, pages: list[TiffPage]
             raise FileError(f"{_DAMAGED} (page {len(pages) + 1} is missing)")
     if DESCRIPTION in damaged:
         raise FileError(f"{_DAMAGED} (its description is missing)")
+    if damaged & _NEEDED_TAGS:
+        raise FileError(f"{_DAMAGED} (it lacks {tag_names(damaged & _NEEDED_TAGS)[0]})")
     return damaged
 
 
