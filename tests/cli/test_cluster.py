@@ -139,7 +139,7 @@ def test_files_that_die_with_another_are_tried_alone(ksvd, tmp_path_factory):
     finally:
         cluster.close()
     assert "Workers died on 3 files" in err and "00.png: every worker" in err
-    assert sorted(tree("out")) == ["01.png", "02.png"]
+    assert sorted(tree("out")) == ["01.png", "02.png"], err
 
 
 @pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a name that differs from process to process")

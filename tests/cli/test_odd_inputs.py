@@ -37,8 +37,8 @@ def test_indices_that_are_measurements_are_denoised(ksvd):
 
 @pytest.mark.parametrize("count", [2, 5, 6])
 def test_a_far_shorter_last_axis_is_not_columns(ksvd, count):
-    err = ksvd(save("in.npy", volumes(count)), "out.npy", *QUICK).err
-    assert "YXC" in err and "--axes" in err
+    err = ksvd(save("in.npy", volumes(count)), "out.npy", "--residual", "rest.npy", *QUICK).err
+    assert "YXC" in err and "--axes" in err and load("rest.npy").shape == (64, 64, count)
     expected = denoise(volumes(count), 15, preset="fast", axes="YXC")
     np.testing.assert_array_equal(load("out.npy"), expected)
     np.testing.assert_array_equal(denoise(volumes(count), 15, preset="fast"), expected)

@@ -109,11 +109,11 @@ class Tally:
         for column, template in enumerate(("mean PSNR {:.2f} dB", "mean SSIM {:.3f}")):
             if known := [value for score in self._scores if (value := score[column]) is not None]:
                 parts.append(template.format(fmean(known)))
+        if self.plan.n_passed_over:
+            parts.append(f"{counted(self.plan.n_passed_over, 'other file')} passed over")
         parts += [
             f"{count:,} {fate}"
             for count, fate in ((len(self.plan.skipped), "skipped"), (self.n_failed, "failed"))
             if count
         ]
-        if self.plan.n_passed_over:
-            parts.append(f"{counted(self.plan.n_passed_over, 'other file')} passed over")
         return ", ".join(parts)

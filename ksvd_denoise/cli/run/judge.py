@@ -10,7 +10,7 @@ from ...engine.threads import Outcome
 from ...files.codecs import capacity_of
 from ...files.convert.adapting import check_storable, in_range_of
 from ...files.errors import FileError
-from ...files.formats import Format, format_named
+from ...files.formats import NPY, Format, format_named
 from ...files.metadata.records import Metadata
 from ...files.picture import Picture
 from ...files.writing import write
@@ -83,6 +83,8 @@ def _is_exact(format: Format) -> bool:
 def _bare(like: Picture, samples: np.ndarray) -> Picture:
     """A picture of these samples that is turned and timed like the other, and says nothing else."""
     pixels, metadata = samples.reshape(*like.pixels.shape[:-1], like.n_channels), Metadata(like.metadata.orientation)
+    if like.format == NPY:  # all that it says is where the array has its channels
+        metadata = like.metadata
     bare = Picture(
         pixels, like.format, like.colour, bottom_up=like.bottom_up, animation=like.animation, metadata=metadata
     )

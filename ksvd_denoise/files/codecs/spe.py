@@ -26,7 +26,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
         size = copy.tell()
         copy.seek(0)
         with iio.imopen(copy, "r", plugin=SpePlugin, check_filesize=False) as spe:
-            stated = spe.properties(index=...)
+            stated = spe.properties()
             check_size(max_pixels, *stated.shape[::-1])
             end = _HEADER_SIZE + math.prod(stated.shape) * stated.dtype.itemsize
             if end > size:
@@ -35,5 +35,5 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
                 raise FileError(
                     "SPE with several regions or with data between its frames is not supported: export it as TIFF"
                 )
-            frames = spe.read(index=...)
+            frames = spe.read()
     return Picture((frames if len(frames) > 1 else frames[0])[..., None], SPE, "grey", losses=("the SPE header",))
