@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from ksvd_denoise.files.codecs.tiff import writing
 from ksvd_denoise.files.convert.cropping import crop
@@ -16,7 +16,7 @@ from ksvd_denoise.files.formats import NPY, PNG, TIFF
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.image.region import Region
-from tests.files.helpers import encode, largest_difference, noise, picture_of, ramp, rewritten, run, saved
+from tests.files.helpers import encode, fault, largest_difference, noise, picture_of, ramp, rewritten, run, saved
 
 LUT = noise(3, 256).astype(np.uint16) * 257
 GEO_KEYS = (34735, "H", 8, (1, 1, 0, 1, 1024, 0, 1, 1), False)
@@ -320,7 +320,7 @@ def test_a_stack_that_lists_only_its_first_page():
 )
 def test_a_file_that_tifffile_would_patch_up_is_refused(name, cause):
     with pytest.raises(FileError, match=cause):
-        read(Path(__file__).parent / "faults" / f"{name}.tif")
+        read(fault(f"{name}.tif"))
 
 
 @pytest.mark.parametrize(
@@ -381,3 +381,8 @@ def test_a_damaged_tag_is_forgiven_and_named():
 def test_a_scanimage_stack_keeps_its_last_page():
     data = pages(*((plane, {"description": "state.configPath=''"}) for plane in noise(12, 8, 9)))
     assert np.array_equal(read(data).samples, noise(12, 8, 9))
+
+
+def test_a_scanimage_stack_whose_pages_are_unevenly_spaced():
+    stored = [np.asarray(page) for page in ImageSequence.Iterator(Image.open(BytesIO(fault("scanimage.tif"))))]
+    assert len(stored) == 12 and np.array_equal(read(rewritten(fault("scanimage.tif"))[0]).samples, stored)
