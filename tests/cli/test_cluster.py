@@ -112,8 +112,9 @@ def test_a_killed_worker_loses_nothing(ksvd, cluster, command, start, wait_until
 DEADLY = """
 import os, threading, time
 from ksvd_denoise.cli.run import cluster
+from ksvd_denoise.cli.run.job import run_job
 
-run_job, begun = cluster.run_job, threading.Event()
+begun = threading.Event()
 
 def die_on_the_first_file(job, *others):
     if job.title == "00.png":
