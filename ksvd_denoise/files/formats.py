@@ -111,6 +111,17 @@ def format_named(name: str) -> Format | None:
     return _BY_EXTENSION.get("." + name.lower().removeprefix("."))
 
 
+def extension_of(path: Path) -> str:
+    """Its suffix; or its last two, where they name a format together."""
+    both = "".join(path.suffixes[-2:])
+    return both if format_named(both) else path.suffix
+
+
+def format_by_name(path: Path) -> Format | None:
+    """The format to write at this path."""
+    return format_named(extension_of(path))
+
+
 def identify(head: bytes, extension: str = "") -> Format | None:
     """The format of a file that begins with `head`. The extension counts only for SPE, whose mark may be missing."""
     unmarked = SPE if extension.lower() in SPE.extensions else None

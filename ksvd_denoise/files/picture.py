@@ -142,6 +142,16 @@ class Picture:
         with explained("its metadata is damaged"):
             return replace(self, metadata=self.metadata.stripped(), more=more)
 
+    def bare(self, samples: np.ndarray) -> "Picture":
+        """A picture of these samples that is laid out, turned and timed like this one, and says nothing else."""
+        pixels = samples.reshape(*self.pixels.shape[:-1], self.n_channels)
+        metadata = Metadata(self.metadata.orientation, native=self.metadata.native.layout_only())
+        bare = Picture(
+            pixels, self.format, self.colour, bottom_up=self.bottom_up, animation=self.animation, metadata=metadata
+        )
+        is_relabelled = self.filed_axes and not self.n_extra
+        return replace(bare, stored_axes=self.stored_axes, filed_axes=self.filed_axes) if is_relabelled else bare
+
     def upright(self) -> "Picture":
         """A view with the pixels turned as a viewer shows them."""
         return replace(self, pixels=upright(self.pixels, self.metadata.orientation), metadata=self.metadata.upright())

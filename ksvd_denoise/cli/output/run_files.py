@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ...files.errors import FileError
-from ...files.formats import format_named
+from ...files.formats import format_by_name
 from ..options import Options
 from ..places import STDIO, blaming, is_pipe, relative_link, save
 from ..plan.plan import Job, Plan
@@ -80,7 +80,7 @@ class RunFiles:
         from ...files.writing import write
         from ...judging.atlas import draw_atlas
 
-        atlas, format = draw_atlas(self._dictionary_for(path)), format_named(path.suffix)
+        atlas, format = draw_atlas(self._dictionary_for(path)), format_by_name(path)
         assert format  # the plan has checked it
         with blaming(path):
             write(Picture.from_array(atlas, format), path, format)

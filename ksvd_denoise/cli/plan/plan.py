@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...files.errors import FileError
-from ...files.formats import Format, format_named, format_of_file, looks_like_image
+from ...files.formats import Format, extension_of, format_by_name, format_of_file, looks_like_image
 from ..options import Options
 from ..places import STDIO, is_pipe, place_named
 from ..values import FORMAT_NAMES, UsageError
@@ -111,7 +111,7 @@ def _check_side_files(options: Options, many: bool) -> None:
         _format_for(options.atlas, "--atlas ")
     if options.residual and not many:
         _format_for(options.residual, "--residual ")
-    if options.residual and many and format_named(options.residual.suffix) and not options.residual.is_dir():
+    if options.residual and many and format_by_name(options.residual) and not options.residual.is_dir():
         raise UsageError(f"--residual {options.residual}: several inputs need a folder for their residuals")
     if options.report and many and is_pipe(options.report):
         raise UsageError(f"--report {options.report}: several inputs need a file, to keep their pages beside")
@@ -128,7 +128,7 @@ def _means_folder(name: str, many: bool, options: Options) -> bool:
     named_as_folder = name.endswith(("/", os.sep))
     if (many or named_as_folder) and output.exists():
         raise UsageError(f"{name} is a file, but the last name must be the folder to write into")
-    if many and not named_as_folder and format_named(output.suffix):
+    if many and not named_as_folder and format_by_name(output):
         raise UsageError(f"{name} names an image, but several inputs need a folder as OUTPUT")
     return many or named_as_folder or not (output.suffix or options.format or output.exists())
 
@@ -136,12 +136,12 @@ def _means_folder(name: str, many: bool, options: Options) -> bool:
 def _job_into(folder: Path, name: Path, source: Source, options: Options) -> Job:
     if is_pipe(source.path):
         raise UsageError(f"{source.path} is a pipe and has no name: OUTPUT must be a file or -, not a folder")
-    return Job(source.path, source.title, folder / name, options.format or format_named(name.suffix))
+    return Job(source.path, source.title, folder / name, options.format or format_by_name(name))
 
 
 def _job_onto(target: Path, source: Source, options: Options) -> Job:
     if is_pipe(target):
-        return Job(source.path, source.title, target, options.format or format_named(target.suffix))
+        return Job(source.path, source.title, target, options.format or format_by_name(target))
     return Job(source.path, source.title, target, options.format or _format_for(target, hint=", or give --format"))
 
 
@@ -157,14 +157,18 @@ def _with_side_files(job: Job, name: Path | None, options: Options) -> Job:
 
 
 def _renamed(name: Path, format: Format | None) -> Path:
-    if format is None or format_named(name.suffix) == format:
+    if format is None or format_by_name(name) == format:
         return name
-    return _extended(name.with_suffix("") if format_named(name.suffix) else name, format.extension)
+    return _extended(_without_extension(name) if format_by_name(name) else name, format.extension)
+
+
+def _without_extension(path: Path) -> Path:
+    return path.with_name(path.name.removesuffix(extension_of(path)))
 
 
 def _substitute_format(source: Source) -> Format | None:
     """For a file in a format that is only read."""
-    if format_named(source.path.suffix) or is_pipe(source.path):
+    if format_by_name(source.path) or is_pipe(source.path):
         return None
     format = format_of_file(source.path)
     return format.for_output if format and not format.writable else None
@@ -181,7 +185,7 @@ def _extended(path: Path, ending: str) -> Path:
 
 
 def _format_for(target: Path, option: str = "", hint: str = "") -> Format:
-    format = format_named(target.suffix)
+    format = format_by_name(target)
     if format is None:
         raise UsageError(f"{option}{target}: unknown format; end the name in one of {FORMAT_NAMES}{hint}")
     try:
@@ -202,6 +206,9 @@ def _references(sources: list[Source], reference: Path | None) -> list[Path | No
     exact = [reference / source.relative for source in sources]
     folders = {path.parent for path in exact if not path.exists() and path.parent.is_dir()}
     others = {
-        path.with_suffix(""): path for folder in folders for path in sorted(folder.iterdir()) if looks_like_image(path)
+        _without_extension(path): path
+        for folder in folders
+        for path in sorted(folder.iterdir())
+        if looks_like_image(path)
     }
-    return [path if path.exists() else others.get(path.with_suffix(""), path) for path in exact]
+    return [path if path.exists() else others.get(_without_extension(path), path) for path in exact]

@@ -10,8 +10,7 @@ from ...engine.threads import Outcome
 from ...files.codecs import capacity_of
 from ...files.convert.adapting import check_storable, in_range_of
 from ...files.errors import FileError
-from ...files.formats import NPY, Format, format_named
-from ...files.metadata.records import Metadata
+from ...files.formats import Format, format_by_name
 from ...files.picture import Picture
 from ...files.writing import write
 from ...image.image import Image
@@ -53,9 +52,9 @@ def score(clean: Image, before: np.ndarray, after: np.ndarray, threads: int) -> 
 
 
 def check_residual(picture: Picture, path: Path, output_format: Format) -> None:
-    format = format_named(path.suffix) or output_format
+    format = format_by_name(path) or output_format
     blank = np.float32(0) if _is_exact(format) else np.uint8(0)
-    parts = [_bare(part, np.broadcast_to(blank, part.samples.shape)) for part in picture.parts]
+    parts = [part.bare(np.broadcast_to(blank, part.samples.shape)) for part in picture.parts]
     with blaming(path):
         check_storable(Picture.from_parts(parts), format)
 
@@ -64,12 +63,12 @@ def write_residual(denoised: Denoised, job: Job, options: Options, target: Path 
     """Returns the gain of a residual that is drawn about mid grey; None if it is exact."""
     assert job.residual
     loaded = denoised.loaded
-    format = format_named(job.residual.suffix) or loaded.format
+    format = format_by_name(job.residual) or loaded.format
     parts, gains = [], []
     for part, request, outcome in zip(loaded.picture.parts, loaded.requests, denoised.outcomes, strict=True):
         pair = request.image, outcome.array
         samples, gain = (exact_residual(*pair), None) if _is_exact(format) else visible_residual(*pair)
-        parts.append(_bare(part, samples))
+        parts.append(part.bare(samples))
         gains.append(gain)
     with blaming(job.residual):
         write(Picture.from_parts(parts), target, format, options.quality)
@@ -78,18 +77,6 @@ def write_residual(denoised: Denoised, job: Job, options: Options, target: Path 
 
 def _is_exact(format: Format) -> bool:
     return "float32" in (capacity_of(format).dtypes or ["float32"])
-
-
-def _bare(like: Picture, samples: np.ndarray) -> Picture:
-    """A picture of these samples that is turned and timed like the other, and says nothing else."""
-    pixels, metadata = samples.reshape(*like.pixels.shape[:-1], like.n_channels), Metadata(like.metadata.orientation)
-    if like.format == NPY:  # all that it says is where the array has its channels
-        metadata = like.metadata
-    bare = Picture(
-        pixels, like.format, like.colour, bottom_up=like.bottom_up, animation=like.animation, metadata=metadata
-    )
-    is_relabelled = like.filed_axes and not like.n_extra
-    return replace(bare, stored_axes=like.stored_axes, filed_axes=like.filed_axes) if is_relabelled else bare
 
 
 def write_page(denoised: Denoised, job: Job, options: Options) -> Entry | None:

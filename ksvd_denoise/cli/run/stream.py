@@ -11,7 +11,7 @@ from typing import TypeVar
 from ...engine.stream import Stream
 from ...files.codecs import capacity_of
 from ...files.errors import FileError
-from ...files.formats import PNG, Format, format_named
+from ...files.formats import PNG, Format, format_by_name
 from ...files.frames import split_frames
 from ..options import Options
 from ..output.result import Failure, Result
@@ -39,7 +39,7 @@ def _loaded_frames(job: Job, common: Common) -> Iterator[Loaded]:
         if number:
             _check_chained(job.target, loaded.format)
             if job.residual:
-                _check_chained(job.residual, format_named(job.residual.suffix))
+                _check_chained(job.residual, format_by_name(job.residual))
         yield loaded
 
 

@@ -20,6 +20,9 @@ CAPACITIES = {NPY: Capacity("alpha bands stack maxval", None)}
 class ChannelsLast(Native):
     """The array came with a last axis of channels, and keeps it."""
 
+    def layout_only(self) -> Native:
+        return self
+
 
 def read(file: BinaryIO, max_pixels: int) -> Picture:
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0

@@ -42,6 +42,10 @@ class Native:
         """Without whatever describes the picture rather than shapes its look."""
         return self
 
+    def layout_only(self) -> "Native":
+        """What still holds for other samples in the same places, such as a residual's."""
+        return Native()
+
     def cropped(self, region: Region) -> Self:
         return self
 
