@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import struct
 import subprocess
 from io import BytesIO
 from pathlib import Path
@@ -122,7 +123,9 @@ def test_a_tiny_jpeg_that_claims_many_pixels_is_refused(ksvd):
 @pytest.mark.parametrize("has_alpha", [False, True])
 def test_the_fourth_byte_of_a_plain_bmp_is_alpha_unless_it_is_all_zero(ksvd, has_alpha):
     pixels = np.dstack([noisy(channels=3), noisy(seed=1) * has_alpha])
-    ksvd(save("in.bmp", pixels), "out.png", "--sigma", 0)
+    header = struct.pack("<2sI4xI IiiHH24x", b"BM", 54 + pixels.size, 54, 40, 64, 64, 1, 32)  # Pillow's declares alpha
+    Path("in.bmp").write_bytes(header + pixels[::-1, :, [2, 1, 0, 3]].tobytes())
+    ksvd("in.bmp", "out.png", "--sigma", 0)
     assert np.array_equal(load("out.png"), pixels[..., : 3 + has_alpha])
 
 
