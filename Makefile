@@ -27,7 +27,7 @@ NEWEST := 3.14
 FETCHED_PYTHON := .venv-python$(NEWEST)/bin/python
 PYTHON_NEWEST ?= $(FETCHED_PYTHON)
 test-newest: .venv-newest/ready
-	$(call python,newest) -m pytest $(ARGS)
+	$(call python,newest) -m pytest --ignore tests/judging/browser $(ARGS)
 
 # The lower bounds that pyproject.toml states, on the tests that lean on the libraries most.
 test-oldest: .venv-oldest/ready

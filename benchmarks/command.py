@@ -167,7 +167,7 @@ def _default_run(options: Options) -> tuple[Run, float]:
     with scratch() as folder:
         seconds = cost(save(before, folder / "in.png"), folder / "out.png").seconds
     print(f"The command's default run takes {seconds:.2f} s.\n")
-    return Run("photo", image_of(before), outcome.array, outcome.noise, outcome.dictionary), seconds
+    return Run("photo", image_of(before), outcome.array, noise=outcome.noise, dictionary=outcome.dictionary), seconds
 
 
 def _with_share(seconds: float, whole: float) -> str:

@@ -1,10 +1,12 @@
+import html
 import re
+import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import ksvd_denoise
@@ -140,3 +142,56 @@ def test_no_dictionary_to_save_is_said(ksvd):
 def test_a_shared_dictionary_of_bad_files_alone(ksvd):
     Path("a.png").write_text("?")
     assert "not an image" in ksvd(".", "out", "--shared-dictionary", status=1).err
+
+
+@pytest.mark.parametrize("extension", ["jpg", "webp", "avif", "gif"])
+@pytest.mark.parametrize("channels", [None, 3])
+def test_scores_are_those_of_a_compressed_file(ksvd, extension, channels):
+    exif, clean = Image.Exif(), scene(40, 64, channels).round().astype(np.uint8)
+    exif[274] = 6  # which some formats keep, and others apply
+    save("in.png", with_noise(clean), exif=exif), save("clean.png", clean, exif=exif)
+    [record] = ksvd("in.png", f"out.{extension}", "--quality", 15, "--reference", "clean.png", "--json", "-").records
+    with Image.open(f"out.{extension}") as saved:
+        shown = np.array(ImageOps.exif_transpose(saved).convert("RGB" if channels else "L"))
+    assert record["psnr"] == pytest.approx(peak_signal_noise_ratio(np.rot90(clean, -1), shown), abs=0.05)
+
+
+def test_16_bits_are_scored_in_their_own_units_after_compression(ksvd):
+    save("in.png", noisy().astype(np.uint16) * 257)
+    options = ["--quality", 15, "--reference", save("clean.png", CLEAN), "--json", "-"]
+    [record] = ksvd("in.png", "out.jpg", *options).records
+    assert record["psnr"] == pytest.approx(peak_signal_noise_ratio(CLEAN, load("out.jpg")), abs=0.01)
+
+
+def test_a_page_says_where_it_cannot_show_the_compressed_file(ksvd):
+    ksvd(save("in.npy", noisy() / 1000), "out.jpg", "--depth", 8, "--report", "r.html")
+    assert "After, not yet saved in JPEG" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_a_resumed_run_continues_its_own_index_and_replaces_no_other_file(ksvd):
+    for name in "abcd":
+        save(f"{name}.png")
+    options = ["out", "--sigma", 0, "--skip-existing", "--report"]
+    ksvd("a.png", "b.png", *options, "index.html"), ksvd("c.png", "d.png", *options, "index.html")
+    assert [page.name for page in links_on(Path("index.html"))] == [f"{name}.png.html" for name in "abcd"]
+    Path("mine.html").write_text("mine")
+    assert "mine.html exists, and is kept" in ksvd("a.png", "b.png", *options, "mine.html").err
+    assert Path("mine.html").read_text() == "mine"
+
+
+def offered_command(page):
+    return html.unescape(re.search(r'data-command="([^"]*)"', Path(page).read_text(encoding="utf-8"))[1])
+
+
+@pytest.mark.parametrize("name", ["a b.png", "$(touch x)`touch x`;'\"\\*&!.png", "-f.png", "~写真.png"])
+def test_a_shell_reads_the_offered_command_as_it_is_meant(ksvd, program, name):
+    options = ["--sigma", "5%", "--separate-channels", "--preset", "fast", "--seed", "0"]
+    ksvd(save(f"in/{name}").absolute(), "out.png", *options, "--threads", 1, "--json", "log", "--report", "r.html")
+    script = offered_command("r.html").replace("ksvd-denoise", r"printf '%s\n'", 1)
+    *words, path = subprocess.check_output([program("sh"), "-c", script], text=True).splitlines()
+    assert words == options and Path(path) == Path(name) and not path.startswith("-")
+
+
+def test_a_name_that_a_page_cannot_show_is_left_out_of_the_command(ksvd):
+    ksvd(save("two\nlines.png"), "out.png", "--sigma", 0, "--report", "r.html")
+    assert offered_command("r.html") == "ksvd-denoise --sigma 0 INPUT"

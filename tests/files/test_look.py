@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 from ksvd_denoise.files.codecs.containers import box
 from ksvd_denoise.files.convert.depth import with_samples
@@ -18,6 +17,7 @@ from ksvd_denoise.files.metadata.records import Metadata
 from ksvd_denoise.files.metadata.xmp import without_attachments
 from ksvd_denoise.files.reading import read
 from tests.files.helpers import XMP, encode, fault, largest_difference, noise, picture_of, ramp, rewritten, run, saved
+from tests.judging.browser.tab import chromium
 
 DRAW_FRAMES = """async ([data, type]) => {
     const decoder = new ImageDecoder({data: Uint8Array.from(atob(data), letter => letter.charCodeAt(0)), type});
@@ -48,22 +48,21 @@ def name(format):
 
 @pytest.fixture(scope="module")
 def page(program, tmp_path_factory):
-    """On a local file, since ImageDecoder needs a secure context."""
-    chromium, blank = program("chromium"), tmp_path_factory.mktemp("page") / "blank.html"
+    """Calls a JavaScript function. On a local file, since ImageDecoder needs a secure context."""
+    blank = tmp_path_factory.mktemp("page") / "blank.html"
     blank.write_text("<!doctype html>")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.goto(blank.as_uri())
-        yield page
+    with chromium(program, scale=1) as driver:
+        driver.get(blank.as_uri())
+        yield lambda function, argument: driver.execute_script(f"return ({function})(arguments[0])", argument)
 
 
 def in_chromium(page, data):
-    height, values = page.evaluate(DRAW, f"data:image/png;base64,{base64.b64encode(data).decode()}")
+    height, values = page(DRAW, f"data:image/png;base64,{base64.b64encode(data).decode()}")
     return np.reshape(values, (height, -1, 4))
 
 
 def frames_in_chromium(page, data, kind):
-    return np.array(page.evaluate(DRAW_FRAMES, [base64.b64encode(data).decode(), f"image/{kind.lower()}"]))
+    return np.array(page(DRAW_FRAMES, [base64.b64encode(data).decode(), f"image/{kind.lower()}"]))
 
 
 @pytest.mark.parametrize("format", [WEBP, PNG, JPEG, AVIF, BMP], ids=name)

@@ -9,7 +9,8 @@ from PIL import Image, ImageCms, ImageOps
 from skimage.data import astronaut
 
 from ksvd_denoise.image.arrays import image_of
-from ksvd_denoise.judging.report.pages import report_page, summarise
+from ksvd_denoise.judging.report.index import entry_in
+from ksvd_denoise.judging.report.pages import report_page
 from ksvd_denoise.judging.report.records import Run
 from ksvd_denoise.judging.scores import compare
 from ksvd_denoise.judging.simulate import add_noise
@@ -76,11 +77,40 @@ def test_no_data_does_not_darken_the_overview():
     assert np.abs(holed - whole).mean() < 1
 
 
-def test_a_stack_shows_each_channel_at_spread_slices():
-    stack = np.arange(30 * 2, dtype=np.uint8).reshape(5, 6, 2, 1, 1) * np.ones((8, 9), np.uint8)
+def test_a_large_stack_shows_each_channel_at_slices_spread_along_each_axis():
+    stack = np.arange(30 * 2, dtype=np.uint8).reshape(5, 6, 2, 1, 1) * np.ones((500, 500), np.uint8)
     page = report_page(Run("stack", image_of(stack, "TZCYX"), stack))
-    assert [image.getpixel((0, 0)) for image in images(page, "after")] == [6, 7, 22, 23, 36, 37, 52, 53]
-    assert b"<option>slice 12 of 30, channel 2 of 2</option>" in page
+    *slices, _, _, _, _ = images(page, "after")  # then the side views
+    assert [image.getpixel((0, 0)) for image in slices] == [14, 15, 20, 21, 38, 39, 44, 45]
+    assert b"room for 8 of the stack's 60 pictures" in page
+
+
+@pytest.mark.parametrize(
+    ("axes", "shape"),
+    [
+        ("TZYX", (30, 40, 66, 66)),
+        ("TZCYX", (3, 3, 300, 66, 66)),
+        ("TYXS", (900, 38, 38, 3)),
+        ("ZYX", (4, 900, 4000)),
+        ("YX", (2448, 2448)),
+    ],
+)
+def test_pure_noise_with_many_atoms_and_a_large_profile_stays_under_ten_megabytes(axes, shape, rng):
+    before, after = rng.integers(0, 256, (2, *shape), np.uint8)
+    atoms = Dictionary(rng.normal(size=(6, 1024, 64)).astype(np.float32), np.ones((6, 1024), int))
+    profile = None if "C" in axes else rng.bytes(8192)
+    assert len(report_page(Run("a", image_of(before, axes), after, dictionary=atoms, icc_profile=profile))) < 10_000_000
+
+
+def test_the_slices_of_a_stack_share_one_stretch():
+    stack = np.arange(1000, 5000, 1000, np.uint16)[:, None, None] * np.ones((9, 40), np.uint16)
+    shown = images(report_page(Run("a", image_of(stack, "ZYX"), stack)), "after")
+    assert [image.getpixel((0, 0)) for image in shown[:4]] == [0, 85, 170, 255]
+
+
+@pytest.mark.parametrize("content", ["", "7", "[1, 2, 3]", "[1, {&quot;Noise&quot;: [1, 2, null]}, 3]", "\xff"])
+def test_a_damaged_entry_is_none(content):
+    assert entry_in(f'<meta name="ksvd-denoise-entry" content="{content}">'.encode("latin-1"), "a.html") is None
 
 
 @pytest.mark.parametrize(
@@ -90,6 +120,7 @@ def test_a_stack_shows_each_channel_at_spread_slices():
         np.full((5, 9), np.nan),
         np.full((9, 5), 7, "f2"),
         np.ones((1, 3_000_000), "i1"),
+        np.full((3, 3, 9), np.nan),
     ],
 )
 def test_degenerate_pictures_get_a_page(pixels):
@@ -98,6 +129,7 @@ def test_degenerate_pictures_get_a_page(pixels):
     comparison = compare(image_of(pixels[:, :9]), pixels[:, :9], pixels[:, :9])
     run = Run("odd", image_of(pixels), pixels, noise=noise, dictionary=dictionary, comparison=comparison)
     page = report_page(run)
-    assert boxes(page)[0][3] == len(pixels)
+    assert boxes(page)[0][3] == pixels.shape[-2]
     assert not re.search(rb'[ ",>]nan[ ",<]', page)
-    assert len(pickle.dumps(summarise(run, "odd.html"))) < 5000
+    entry = entry_in(report_page(run, index="index.html"), "odd.html")
+    assert entry.name == "odd" and len(pickle.dumps(entry)) < 5000

@@ -7,7 +7,7 @@ from ...files.errors import FileError, one_line
 from ..places import PlaceError
 
 if TYPE_CHECKING:
-    from ...judging.report.records import Entry
+    from ...judging.report.index import Entry
     from ...judging.scores import Comparison
     from ...restore.dictionary import Dictionary
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -10,11 +11,11 @@ from ...files.errors import FileError
 from ...files.formats import format_by_name
 from ..options import Options
 from ..places import STDIO, blaming, is_pipe, relative_link, save
-from ..plan.plan import Job, Plan
+from ..plan.plan import Job, Plan, head_of_page, pages_folder
 from .result import Failure, Result
 
 if TYPE_CHECKING:
-    from ...judging.report.records import Entry
+    from ...judging.report.index import Entry
     from ...restore.dictionary import Dictionary
 
 
@@ -86,15 +87,21 @@ class RunFiles:
             write(Picture.from_array(atlas, format), path, format)
 
     def _write_index(self, path: Path) -> None:
-        from ...judging.report.pages import index_page
-        from ...judging.report.records import Entry
+        from ...judging.report.index import Entry, index_page
 
-        entries = {}  # what this run has to say replaces these
-        for job in self._plan.all_jobs:
-            page = relative_link(job.page, path) if job.page and job.page.exists() else None
-            entries[job.title] = Entry(job.title, page, note="done in an earlier run")
-        entries |= {name: Entry(name, note=f"failed: {cause}") for name, cause in self._failures.items()}
+        entries = {entry.name: entry for entry in self._earlier_entries(path)}
+        entries |= {name: Entry(name, failure=cause) for name, cause in self._failures.items()}
         entries |= {entry.name: entry for entry in self._entries}
-        save(
-            index_page([entries[name] for name in sorted(entries)], Path(self._options.paths[-1]).resolve().name), path
-        )
+        save(index_page(list(entries.values()), Path(self._options.paths[-1]).resolve().name), path)
+
+    def _earlier_entries(self, index: Path) -> Iterator["Entry"]:
+        """Those of a resumed run's files, then the better ones that pages carry, whatever the inputs are now."""
+        from ...judging.report.index import Entry, entry_in
+
+        if not self._options.skip_existing:
+            return
+        for job in self._plan.all_jobs:
+            yield Entry(job.title, relative_link(job.page, index) if job.page and job.page.exists() else None)
+        for page in filter(Path.is_file, pages_folder(index).rglob("*.html")):
+            if entry := entry_in(head_of_page(page), relative_link(page, index)):
+                yield entry

@@ -26,8 +26,8 @@ def check_plan(plan: Plan, options: Options) -> None:
 
 
 def files_to_replace(plan: Plan, options: Options) -> list[Path]:
-    continued = "json" if options.skip_existing else None
-    return [path for path, kind, _ in plan.outputs() if kind != continued and holds_something(path)]
+    continued = ("json", "index") if options.skip_existing else ()
+    return [path for path, kind, _ in plan.outputs() if kind not in continued and holds_something(path)]
 
 
 def _role(kind: str, job: Job | None) -> str:

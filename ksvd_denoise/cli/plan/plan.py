@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -57,9 +58,11 @@ class Plan:
         yield from ((path, kind, None) for kind in RUN_OUTPUTS if (path := getattr(self, kind)))
 
     def without_existing(self) -> "Plan":
-        """What is left to do of an earlier run. No file is replaced; the JSON lines are continued."""
+        """What is left to do of an earlier run. No file is replaced; the JSON lines and the index are continued."""
         done = {job for job in self.jobs if holds_something(job.target)}
         dropped = _drop_existing(self, ("index", "atlas", "save_dictionary"))
+        if self.index and "index" in dropped and _is_index(self.index):
+            del dropped["index"]
         return replace(
             self,
             jobs=[replace(job, **_drop_existing(job, JOB_OUTPUTS)) for job in self.jobs if job not in done],
@@ -71,6 +74,25 @@ class Plan:
 
 def holds_something(target: Path) -> bool:
     return not is_pipe(target) and target.exists()
+
+
+def pages_folder(index: Path) -> Path:
+    return _extended(index.with_suffix(""), "_files")
+
+
+def _is_index(path: Path) -> bool:
+    from ...judging.report.index import is_index
+
+    return is_index(head_of_page(path))
+
+
+def head_of_page(path: Path) -> bytes:
+    """Nothing if it cannot be read."""
+    from ...judging.report.index import HEAD_SIZE
+
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(HEAD_SIZE)
+    return b""
 
 
 def _drop_existing(owner: Job | Plan, kinds: tuple[str, ...]) -> dict:
@@ -152,7 +174,7 @@ def _with_side_files(job: Job, name: Path | None, options: Options) -> Job:
     if options.residual:
         job = replace(job, residual=options.residual / name)
     if index := options.report:
-        job = replace(job, page=_extended(index.with_suffix(""), "_files") / _extended(name, ".html"), index=index)
+        job = replace(job, page=pages_folder(index) / _extended(name, ".html"), index=index)
     return job
 
 

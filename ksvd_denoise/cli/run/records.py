@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from ...engine.tasks import Request
 from ...engine.threads import Outcome
@@ -13,6 +16,9 @@ from ...progress import Listener
 from ...restore.dictionary import Dictionary
 from ..options import Options
 from ..output.result import Result
+
+if TYPE_CHECKING:
+    from ...judging.report.records import Compression
 
 Follow = Callable[[str], AbstractContextManager[Listener]]
 """Gives the listener for the picture of this name, while it is being denoised."""
@@ -40,3 +46,5 @@ class Denoised:
     loaded: Loaded
     outcomes: list[Outcome]  # one for each image
     result: Result
+    saved: np.ndarray | None = None  # the first outcome's array as a lossy output holds it, if that is to be judged
+    compression: "Compression | None" = None

@@ -14,6 +14,7 @@ from ...engine.tasks import Request
 from ...engine.threads import Outcome, run_on_threads
 from ...files.convert.adapting import check_storable
 from ...files.convert.depth import with_samples
+from ...files.formats import GIF
 from ...files.picture import Picture
 from ...files.writing import write
 from ...image.cutout import slices_of
@@ -87,18 +88,24 @@ def deliver(
     denoised: Denoised, job: Job, options: Options, target: Path | BinaryIO, residual: Path | BinaryIO | None
 ) -> Result:
     """Write the picture last, so that a resumed run may take it as the sign that the rest is there."""
-    result = denoised.result
-    if residual or job.page:
-        from . import judge
-
-        if residual:
-            result = replace(result, residual_gain=judge.write_residual(denoised, job, options, residual))
-        if job.page:
-            result = replace(result, entry=judge.write_page(denoised, job, options))
     format, pairs = denoised.loaded.format, zip(denoised.loaded.picture.parts, denoised.outcomes, strict=True)
     picture = Picture.from_parts(
         [replace(with_samples(part, outcome.array, options.depth, format), history=_HISTORY) for part, outcome in pairs]
     )
+    if (job.page or denoised.result.comparison) and (format.lossy or format == GIF):
+        from .saved import as_saved
+
+        with blaming(job.target):
+            denoised = as_saved(denoised, picture, options)
+    result = denoised.result
+    if residual:
+        from .judge import write_residual
+
+        result = replace(result, residual_gain=write_residual(denoised, job, options, residual))
+    if job.page:
+        from .page import write_page
+
+        result = replace(result, entry=write_page(denoised, job, options))
     with blaming(job.target):
         losses = write(picture.stripped() if options.strip else picture, target, format, options.quality)
     return replace(result, losses=tuple(losses))

@@ -35,12 +35,10 @@ class _Axis:
         return round(float(np.interp(value, [self.ticks[0], self.ticks[-1]], self.ends)), 1)
 
 
-def line_chart(
-    lines: Sequence[Line], x_label: str, y_label: str, *, counts: bool = False, from_zero: bool = False
-) -> str:
-    """`counts` keeps the ticks of x on whole numbers, and `from_zero` starts y at 0."""
+def line_chart(lines: Sequence[Line], x_label: str, y_label: str, *, counts: bool = False) -> str:
+    """y starts at 0, so that a small change looks small. `counts` keeps the ticks of x on whole numbers."""
     x = _Axis(np.concatenate([line.x for line in lines]), LEFT, RIGHT, smallest_step=int(counts))
-    y = _Axis(np.concatenate([[0] * from_zero, *(line.y for line in lines)]), BOTTOM, TOP)
+    y = _Axis(np.concatenate([[0], *(line.y for line in lines)]), BOTTOM, TOP)
     parts = [
         *(f'<path class="grid" d="M{LEFT} {y.place(tick)}H{RIGHT}"/>' for tick in y.ticks),
         *(_text(f"{tick:.9g}", LEFT - 8, y.place(tick) + 4, "end") for tick in y.ticks),

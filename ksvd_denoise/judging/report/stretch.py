@@ -2,9 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ..residual import LEVELS_PER_RMS, MID_GREY
+
+MOST_BRIGHTNESS = 64
 _DARKEST_MEDIAN = 0.1  # a picture darker than this, such as a night sky, has its shadows lifted
 _LIFTED_MEDIAN = 0.2
 
@@ -45,3 +49,31 @@ class Stretch:
         black, white = (f"{float(f'{end:.{digits}g}'):.12g}" for end in (self.black, self.white))
         lifted = "" if self.gamma == 1 else f", to the power {self.gamma:.2f}"
         return f"Both sides are stretched from {black} (black) to {white} (white){lifted}."
+
+
+class Look(NamedTuple):
+    """How a layer is shown. It is the same in every slice and window, so that they can be compared."""
+
+    stretch: Stretch
+    brightness: int  # the factor at which the viewer's control starts
+    reach: float  # the residual that is white
+
+    @classmethod
+    def fitted(cls, before: np.ndarray, after: np.ndarray, is_8_bit: bool) -> "Look":
+        """For these finite samples. 8-bit ones keep their values, so that the control loses nothing."""
+        stretch = Stretch() if is_8_bit else Stretch.fitted(before, after)
+        if before.size == 0:
+            return cls(stretch, 1, MID_GREY)
+        headroom = 255 / (max(float(np.percentile(before, 99.5)), 0) or 255) if is_8_bit else 1
+        brightness = 2 ** int(math.log2(min(max(headroom, 1), MOST_BRIGHTNESS)))
+        rms = float(np.hypot.reduce(np.subtract(before, after, dtype=np.float64))) / math.sqrt(before.size)
+        return cls(stretch, brightness, abs(rms) * MID_GREY / LEVELS_PER_RMS or (stretch.white - stretch.black) / 2)
+
+    def brightened(self, samples: np.ndarray) -> np.ndarray:
+        """As the viewer first shows them."""
+        return (self.stretch.apply(samples).astype(int) * self.brightness).clip(0, 255).astype(np.uint8)
+
+    def residual(self, removed: np.ndarray, step: int = 1) -> np.ndarray:
+        """Floats to uint8 about mid grey, in steps of so many levels. NaN, which marks no data, is mid grey."""
+        steps = np.rint(np.nan_to_num(removed / self.reach).clip(-1, 1) * (MID_GREY / step))
+        return (MID_GREY + step * steps).clip(0, 255).astype(np.uint8)

@@ -1,25 +1,17 @@
-"""Which parts of a picture a page shows: few enough that it stays small, and always some true pixels."""
+"""A picture that the viewer can show, and the pieces of it that a page has room for."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ...image.image import Image
-from ...image.orientation import upright
 from ...image.region import Region
-from .records import Run
-from .stretch import Stretch
 
-# With the residual and base64, a lossless sample costs a page at most about 3 bytes.
-LOSSLESS_SAMPLES = 2_400_000
-OVERVIEW_PIXELS = 1_500_000
+OVERVIEW_PIXELS = 1_500_000  # on one page
 OVERVIEW_SIDE = 4096
-FEWEST_VIEWS, MOST_VIEWS = 3, 9  # of a stack that has as many
-_STRETCH_PIXELS = 30_000
 
 
 class Piece(NamedTuple):
@@ -33,33 +25,24 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One slice of one layer, the right way up, with the axes (Y, X, channel)."""
+    """A flat part of one layer, the right way up, with the axes (Y, X, channel)."""
 
-    label: str
-    layer: int
     before: Image
     after: np.ndarray
-    is_8_bit: bool
 
     @property
     def region(self) -> Region:
         return Region(0, 0, *self.after.shape[:2])
 
-    @cached_property
-    def sample(self) -> tuple[np.ndarray, np.ndarray]:
+    def sample(self, n_pixels: int) -> tuple[np.ndarray, np.ndarray]:
         """Finite samples of before and after, from all over the view."""
         # Not on a grid, which could fall in step with a pattern in the picture.
-        places = tuple(np.random.default_rng(0).integers(self.after.shape[:2], size=(_STRETCH_PIXELS, 2)).T)
+        places = tuple(np.random.default_rng(0).integers(self.after.shape[:2], size=(n_pixels, 2)).T)
         usable = self.before.holds_data(places, self.after)
         return self.before.array[places][usable], self.after[places][usable]
 
-    @cached_property
-    def stretch(self) -> Stretch:
-        return Stretch() if self.is_8_bit else Stretch.fitted(*self.sample)
-
-    def pieces(self, n_views: int) -> list[Piece]:
-        """The whole view if it fits its share of the page; else an overview, then windows of true pixels."""
-        pixels = LOSSLESS_SAMPLES // n_views // self.after.shape[2]
+    def pieces(self, pixels: int, n_views: int) -> list[Piece]:
+        """The whole view if it has at most so many pixels; else an overview, then windows that hold as many."""
         height, width = self.after.shape[:2]
         if width * height <= pixels:
             return [self.window(self.region)]
@@ -85,30 +68,7 @@ class View:
         return Piece(region, before, after, reduction)
 
 
-def choose_views(run: Run) -> list[View]:
-    """As many layers as fit a page, each at slices spread evenly through the stack."""
-    image = run.before
-    arrays = image.samples, image.like(run.after).samples
-    *leading, height, width, channels = image.samples.shape
-    per_layer = 3 if image.is_colour else 1
-    n_slices, n_layers = math.prod(leading), channels // per_layer
-    room = max(FEWEST_VIEWS, min(MOST_VIEWS, LOSSLESS_SAMPLES // (height * width * per_layer)))
-    layers = _spread(n_layers, min(n_layers, MOST_VIEWS))
-    slices = _spread(n_slices, min(n_slices, max(1, room // len(layers))))
-    is_8_bit = image.value_range == (0, 255)
-
-    def view(position: int, layer: int) -> View:
-        index, shown = np.unravel_index(position, leading), slice(layer * per_layer, (layer + 1) * per_layer)
-        before, after = (upright(array[index][..., shown], run.orientation) for array in arrays)
-        valid = None if image.mask is None else upright(image.mask[index][..., shown], run.orientation)
-        places = [("slice", position, n_slices), ("channel", layer, n_layers)]
-        label = ", ".join(f"{name} {at + 1} of {count}" for name, at, count in places if count > 1)
-        return View(label, layer, Image(before, "YXC", valid), after, is_8_bit)
-
-    return [view(position, layer) for position, layer in product(slices, layers)]
-
-
-def _spread(length: int, count: int) -> list[int]:
+def spread(length: int, count: int) -> list[int]:
     """The middles of `count` equal parts of a length."""
     return [(2 * part + 1) * length // (2 * count) for part in range(count)]
 
@@ -119,7 +79,7 @@ def _spread_windows(width: int, height: int, pixels: int, across: int) -> list[R
 
     def spans(length: int) -> list[tuple[int, int]]:
         size = min(side, length)
-        return [(middle - size // 2, size) for middle in _spread(length, min(across, length // size))]
+        return [(middle - size // 2, size) for middle in spread(length, min(across, length // size))]
 
     return [Region(top, left, h, w) for (top, h), (left, w) in product(spans(height), spans(width))]
 
