@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 LONGEST_CAUSE = 160
-_LIBRARIES = ("PIL", "astropy", "imagecodecs", "imageio", "pillow_heif", "pydicom", "tifffile")
+CUT_SHORT = "the file is cut short"
+_LIBRARIES = ("PIL", "astropy", "imagecodecs", "imageio", "nibabel", "pillow_heif", "pydicom", "tifffile")
 _NOWHERE = logging.NullHandler()
 # What code raises when it stumbles. Their texts are about Python, and say nothing about the file.
 _STUMBLES = (ArithmeticError, AssertionError, AttributeError, LookupError, StopIteration, TypeError, struct.error)
@@ -40,6 +41,8 @@ def explained(failure: str) -> Iterator[None]:
         raise
     except MemoryError as error:
         raise FileError("not enough memory for this picture") from error
+    except EOFError as error:
+        raise FileError(CUT_SHORT) from error
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise FileError(error.strerror[0].lower() + error.strerror[1:]) from error

@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+import zlib
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -22,7 +23,7 @@ _RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw or
 RAW_EXTENSIONS = frozenset(f".{name}" for name in _RAW_NAMES.split())
 RAW_REFUSAL = "camera RAW is not supported: develop it first, for example to a 16-bit TIFF"
 _RAW_SIGNATURE = rb"II\*\0.{4}CR|.{4}ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|II.{4}HEAPCCDR"
-_EXTRA_PACKAGES = {"heic": "pillow-heif", "fits": "astropy"}
+_EXTRA_PACKAGES = {"heic": "pillow-heif", "fits": "astropy", "volumes": "nibabel mrcfile"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Format:
     lossy: bool = False  # whether `quality` means anything to it
     extra: str | None = None
     writable: bool = True
+    gzipped: bool = False  # the whole file is; the signature and the codec see it unpacked
 
     @property
     def for_output(self) -> "Format":
@@ -45,7 +47,7 @@ class Format:
         return self.extensions[0]
 
     def check_installed(self) -> None:
-        if self.extra and not find_spec(_EXTRA_PACKAGES[self.extra].replace("-", "_")):
+        if self.extra and not all(map(find_spec, _EXTRA_PACKAGES[self.extra].replace("-", "_").split())):
             raise FileError(
                 f"{self.name} needs the extra '{self.extra}': pip install {_EXTRA_PACKAGES[self.extra]} "
                 f'(or, in the project\'s folder, pip install ".[{self.extra}]")'
@@ -85,6 +87,11 @@ PAM = Format("PAM", (".pam",), "pnm", rb"P7\r?\n")
 PFM = Format("PFM", (".pfm",), "pnm", rb"P[Ff]\s+\d")
 NPY = Format("NPY", (".npy",), "npy", rb"\x93NUMPY")
 FITS = Format("FITS", (".fits", ".fit", ".fts"), "fits", rb"SIMPLE  =", extra="fits")
+NIFTI = Format("NIfTI", (".nii",), "nifti", rb".{344}n\+1\0|.{4}n\+2\0", extra="volumes")
+NIFTI_GZ = replace(NIFTI, extensions=(".nii.gz",), gzipped=True)
+_MRC_EXTENSIONS = (".mrc", ".mrcs", ".ccp4", ".map", ".rec", ".st", ".ali")
+MRC = Format("MRC", _MRC_EXTENSIONS, "mrc", rb"(?=.{13}\0\0).{208}MAP[ \0]", extra="volumes")
+MRC_GZ = replace(MRC, extensions=(".mrc.gz", ".map.gz"), gzipped=True)
 
 # Formats that are only read.
 DICOM = Format("DICOM", (".dcm", ".dicom"), "dicom", rb".{128}DICM", writable=False)
@@ -99,11 +106,14 @@ PCX = Format("PCX", (".pcx",), "legacy", rb"\n[\0\x02\x03\x05]\x01[\x01\x02\x04\
 _TGA_HEADER = rb".(\0[\x02\x03\n\x0b]\0{4}.|\x01[\x01\t].{4}[\x0f\x10\x18\x20]).{8}[\x01\x08\x10\x18\x20][\0-\x3f]"
 TGA = Format("TGA", (".tga",), "legacy", _TGA_HEADER, writable=False)
 
-FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, HEIC, BMP, GIF, PNM, PGM, PPM, PBM, PAM, PFM, NPY, FITS)
+_VOLUMES = (NIFTI, NIFTI_GZ, MRC, MRC_GZ)
+FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, HEIC, BMP, GIF, PNM, PGM, PPM, PBM, PAM, PFM, NPY, FITS, *_VOLUMES)
 _BY_EXTENSION = {extension: format for format in FORMATS for extension in format.extensions}
 # DICOM may begin like a TIFF. The weakest signatures come last.
 _READ = (DICOM, *FORMATS, JPEG_2000, SPE, QOI, SGI, SUN, PCX, TGA)
-_TRIED_EXTENSIONS = RAW_EXTENSIONS.union(*(format.extensions for format in _READ))
+_SHARED_EXTENSIONS = {".map", ".map.gz", ".rec", ".st", ".ali"}  # other files have them too
+_TRIED_EXTENSIONS = RAW_EXTENSIONS.union(*(format.extensions for format in _READ)) - _SHARED_EXTENSIONS
+_MAY_LACK_MARK = {".spe": SPE, ".mrc": MRC, ".mrcs": MRC}
 
 
 def format_named(name: str) -> Format | None:
@@ -123,9 +133,18 @@ def format_by_name(path: Path) -> Format | None:
 
 
 def identify(head: bytes, extension: str = "") -> Format | None:
-    """The format of a file that begins with `head`. The extension counts only for SPE, whose mark may be missing."""
-    unmarked = SPE if extension.lower() in SPE.extensions else None
-    return next((format for format in _READ if re.match(format.signature, head, re.DOTALL)), unmarked)
+    """The format of a file that begins with `head`. The extension counts only where a mark may be missing."""
+    unpacked = _unpacked(head)
+    found = (it for it in _READ if re.match(it.signature, unpacked if it.gzipped else head, re.DOTALL))
+    return next(found, _MAY_LACK_MARK.get(extension.lower()))
+
+
+def _unpacked(head: bytes) -> bytes:
+    """The first bytes of a gzipped file's content. Any other file has none."""
+    try:
+        return zlib.decompressobj(wbits=31).decompress(head, HEAD_SIZE)
+    except zlib.error:
+        return b""
 
 
 def format_of_file(path: Path) -> Format | None:
@@ -149,7 +168,7 @@ def looks_like_image(path: Path) -> bool:
     # macOS keeps a file's attributes in ._name.
     if path.name.startswith(("._", PARTIAL_PREFIX)) or not path.is_file():
         return False
-    if path.suffix.lower() in _TRIED_EXTENSIONS:
+    if extension_of(path).lower() in _TRIED_EXTENSIONS:
         return True
     return format_of_file(path) is not None
 

@@ -1,5 +1,7 @@
 """Reading a picture by its content, whatever its name."""
 
+from dataclasses import replace
+from gzip import GzipFile
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -43,4 +45,6 @@ def _decode(file: BinaryIO, max_pixels: int, extension: str = "") -> Picture:
     file.seek(0)
     codec = codec_of(format)
     with explained(f"damaged or unsupported {format.name} file"):
+        if format.gzipped:
+            return replace(codec.read(GzipFile(fileobj=file, mode="rb"), max_pixels), format=format)
         return codec.read(file, max_pixels)

@@ -2,9 +2,8 @@
 
 from typing import BinaryIO
 
-from .errors import FileError
+from .errors import CUT_SHORT, FileError
 
-CUT_SHORT = "the file is cut short"
 _PIECE = 1 << 26
 
 

@@ -1,5 +1,7 @@
 """Writing a picture, and saying what the format could not carry."""
 
+from contextlib import nullcontext
+from gzip import GzipFile
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -10,6 +12,8 @@ from .convert.adapting import adapt
 from .errors import explained
 from .formats import Format
 from .picture import Picture
+
+_GZIP_LEVEL = 1  # as nibabel's; on voxels, higher ones take far longer and save little
 
 
 def write(picture: Picture, target: Path | BinaryIO, format: Format, quality: int | None = None) -> list[str]:
@@ -40,5 +44,6 @@ def _encode_in_memory(picture: Picture, stream: BinaryIO, format: Format, qualit
 def _encode(picture: Picture, file: BinaryIO, format: Format, quality: int | None) -> list[str]:
     adapted = adapt(picture, format)
     losses = [loss for part in adapted.parts for loss in part.losses]
-    losses += codec_of(format).write(adapted, file, quality)
+    with GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0) if format.gzipped else nullcontext(file) as target:
+        losses += codec_of(format).write(adapted, target, quality)
     return list(dict.fromkeys(losses))

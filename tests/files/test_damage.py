@@ -39,10 +39,12 @@ def fits_file(kind):
 
 MOVING = {"pixels": noise(3, 24, 28, 3), "animation": Animation((10, 20, 30))}
 SAMPLES = {
-    **{format.name: partial(ours, format) for format in formats.FORMATS if format.name not in ("PGM", "PBM")},
+    **{it.name + " gzipped" * it.gzipped: partial(ours, it) for it in formats.FORMATS},
     **{f"animated {it.name}": partial(ours, it, **MOVING) for it in (formats.PNG, formats.GIF, formats.WEBP)},
     **{name: partial(saved, RGB, name) for name in ("JPEG2000", "TGA", "PCX", "SGI", "QOI")},
     **{f"TIFF {name}": partial(tiff, compression=name, rowsperstrip=8) for name in ("lzw", "packbits", "zstd")},
+    "MRC": partial(ours, formats.MRC, STACK[..., None]),
+    "MRC gzipped": partial(ours, formats.MRC_GZ, STACK[..., None]),
     "PGM": partial(ours, formats.PGM, RGB[..., :1]),
     "PBM": partial(ours, formats.PBM, RGB[..., :1] // 128 * 255, bits=1),
     "progressive JPEG": partial(saved, RGB, "JPEG", progressive=True),

@@ -50,7 +50,7 @@ EXACT = [
     (BMP, "uint8", 1),
     (TIFF, "float16", 1),
 ]
-COLOUR = [format for format in FORMATS if format not in (PGM, PBM)]
+COLOUR = [format for format in FORMATS if format.name not in ("PGM", "PBM", "MRC")]
 
 
 def name(value):

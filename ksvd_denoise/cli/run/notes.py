@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...files.formats import NPY, TIFF
+from ...files.formats import MRC, MRC_GZ, NPY, TIFF
 from ...files.picture import Picture
 from ...image.axes import disarrange, ends_in_bands
 from ..options import Options
@@ -29,6 +29,8 @@ def _guess(picture: Picture, options: Options) -> str | None:
             )
     if picture.format == NPY and axes.endswith("C"):
         return f"its shape {shape} is read as {axes}, with {shape[-1]} separate channels last; --axes says otherwise"
+    if picture.format in (MRC, MRC_GZ) and axes == "IYX":
+        return "its header calls it a stack of separate images; for a volume or a movie, give --axes ZYX or TYX"
     if axes.endswith("IYX") and ends_in_bands(shape) and not options.crop:
         return f"its shape {shape} is read as {axes}; if the last axis holds channels, give --axes {axes[:-3]}YXC"
     return None

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..errors import FileError, one_line
-from ..streams import CUT_SHORT
+from ..errors import CUT_SHORT, FileError, one_line
 
 
 def riff_chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -13,11 +13,11 @@ import numpy as np
 from astropy.io import fits
 
 from ...image.runs import row_runs
-from ..errors import FileError, one_line
+from ..errors import CUT_SHORT, FileError, one_line
 from ..formats import FITS, Capacity, check_size, check_total
 from ..metadata.records import Metadata
 from ..picture import Picture
-from ..streams import CUT_SHORT, read_exactly
+from ..streams import read_exactly
 from .fits_roles import is_side_image
 from .fits_units import CHECKSUMS, FitsUnits, Passenger, mosaic_period, shape_of, stored_dtype, without_checksums
 

@@ -7,13 +7,12 @@ from typing import BinaryIO, Self
 from PIL.JpegImagePlugin import JpegImageFile
 
 from ...image.region import Region
-from ..errors import FileError
+from ..errors import CUT_SHORT, FileError
 from ..formats import JPEG, Capacity
 from ..metadata.exif import Exif
 from ..metadata.ifd import EXIF, MAKER_NOTE
 from ..metadata.records import Metadata, Native, as_text, density_of
 from ..picture import Picture
-from ..streams import CUT_SHORT
 from .jpeg_scans import decode_strictly
 from .pillow import DEFAULT_QUALITY, from_array, metadata_of, open_image, to_array
 

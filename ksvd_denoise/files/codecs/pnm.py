@@ -10,11 +10,11 @@ from typing import BinaryIO, Self
 import numpy as np
 
 from ...image.runs import row_runs
-from ..errors import FileError
+from ..errors import CUT_SHORT, FileError
 from ..formats import PAM, PBM, PFM, PGM, PNM, PPM, Capacity, check_size
 from ..metadata.records import Metadata, Native, Units, as_text
 from ..picture import Picture
-from ..streams import CUT_SHORT, read_exactly
+from ..streams import read_exactly
 from .packing import spread
 
 CAPACITIES = {

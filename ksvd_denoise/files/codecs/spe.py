@@ -9,10 +9,10 @@ from typing import BinaryIO
 import imageio.v3 as iio
 from imageio.plugins.spe import SpePlugin
 
-from ..errors import FileError
+from ..errors import CUT_SHORT, FileError
 from ..formats import SPE, check_size
 from ..picture import Picture
-from ..streams import CUT_SHORT, read_exactly
+from ..streams import read_exactly
 
 _HEADER_SIZE = 4100
 _FOOTER_PLACE = struct.Struct("<678xQ1306xf")  # and the version, which has a footer from 3 on

@@ -58,7 +58,7 @@ def _problem_with_shape(picture: Picture, format: Format) -> str | None:
     if picture.colour == "bands" and not capacity.holds("bands"):
         return f"{picture.n_channels} channels that are not colours; use TIFF"
     if capacity.only and picture.colour != "grey":
-        return "colour; use PPM"
+        return f"colour; use {'TIFF' if capacity.holds('stack') else 'PPM'}"
     return None
 
 
@@ -73,7 +73,7 @@ def _problem_with_samples(picture: Picture, format: Format, depth: Depth | None)
         return "floats; use TIFF" if depth == "float" else f"{depth}-bit integers; use PNG or TIFF"
     if _is_floats_only(format) or dtype == np.uint16:
         return None
-    depths = "8 or 16" if "uint16" in capacity.dtypes else "8"
+    depths = "float" if "float32" in capacity.dtypes else "8 or 16" if "uint16" in capacity.dtypes else "8"
     kind = "floats" if dtype.kind == "f" else "samples"
     return f"{kind} ({dtype.name}); use TIFF, or --depth {depths}"
 
@@ -100,7 +100,7 @@ def _adapt_negative(picture: Picture, format: Format) -> Picture:
     if not picture.white_is_zero or capacity.holds("white_is_zero"):
         return picture
     picture = replace(picture, white_is_zero=False)
-    if "uint8" not in (capacity.dtypes or ()):
+    if "float32" in (capacity.dtypes or ["float32"]):
         return picture.losing("the mark that zero is white")
     pixels = picture.pixels.copy()
     pixels[..., : picture.n_channels] = picture.white - pixels[..., : picture.n_channels]

@@ -9,11 +9,11 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFile, TiffPage, TiffPageSeries
 
-from ...errors import FileError
+from ...errors import CUT_SHORT, FileError
 from ...formats import RAW_REFUSAL, check_size, check_total
 from ...metadata import ifd
 from ...picture import Picture
-from ...streams import CUT_SHORT, read_exactly
+from ...streams import read_exactly
 from .decoding import LOSSLESS, decode_pages
 from .descriptions import ome_planes
 from .pixels import check_supported, interpret
