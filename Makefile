@@ -63,7 +63,7 @@ atoms: .venv-run/ready
 noise-weights: .venv-train/ready
 	$(call python,train) -m training.noise $(ARGS)
 
-fuzz: $(addprefix fuzz-,png frames exif containers)
+fuzz: $(addprefix fuzz-,png frames exif containers video)
 
 FUZZ_SECONDS ?= 300
 fuzz-%: .venv-fuzz/ready

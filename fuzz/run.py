@@ -1,6 +1,6 @@
 """Fuzz one of our own parsers with atheris (pip install atheris).
 
-    python -m fuzz.run png|frames|exif|containers -max_total_time=300
+    python -m fuzz.run png|frames|exif|containers|video -max_total_time=300
 
 Further arguments go to libFuzzer, which saves a failing input in the current folder.
 """

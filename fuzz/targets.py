@@ -23,6 +23,7 @@ from ksvd_denoise.files.metadata.exif import Exif
 from ksvd_denoise.files.metadata.records import Animation, Metadata
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
+from ksvd_denoise.files.video.completeness import check_boxes, check_elements
 from ksvd_denoise.files.writing import write
 from ksvd_denoise.image.region import Region
 
@@ -92,6 +93,17 @@ def check_containers(data: bytes) -> None:
             assert gif_blocks.read_blocks(frame.file).frames == [frame._replace(left=0, top=0)]
 
 
+def check_video(data: bytes) -> None:
+    """A file that is whole stays so when an empty part follows it."""
+    for check, empty in ((check_boxes, box(b"free", b"")), (check_elements, b"\xec\x80")):
+        with _may_refuse():
+            check(BytesIO(data))
+            try:
+                check(BytesIO(data + empty))
+            except FileError as error:
+                raise AssertionError(error) from error
+
+
 def _check_rewrite(picture: Picture) -> None:
     try:
         again = read(_encoded(picture, picture.format), MAX_PIXELS)
@@ -154,6 +166,13 @@ def container_seeds() -> list[bytes]:
     return [encoded, dict(boxes(encoded))[b"meta"], webp, _encoded(moving, formats.GIF)]
 
 
+def video_seeds() -> list[bytes]:
+    movie, start = box(b"ftyp", b"isom") + box(b"moov", b""), b"\x1aE\xdf\xa3\x80\x18S\x80g"
+    cluster = b"\x1fC\xb6u\xff\xa3\x82ab"
+    fragment = box(b"moof", b"") + box(b"mdat", b"ab")
+    return [movie + box(b"mdat", b"ab"), movie + 2 * fragment, start + b"\x89" + cluster, start + b"\xff" + 2 * cluster]
+
+
 class Target(NamedTuple):
     check: Callable[[bytes], None]
     seeds: Callable[[], list[bytes]]
@@ -164,4 +183,5 @@ TARGETS = {
     "frames": Target(check_frames, frame_seeds),
     "exif": Target(check_exif, exif_seeds),
     "containers": Target(check_containers, container_seeds),
+    "video": Target(check_video, video_seeds),
 }

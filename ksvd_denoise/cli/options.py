@@ -24,6 +24,7 @@ EXAMPLES = f"""\
   {PROGRAM} in.png out.png --sigma 20         [dim]white noise of a known level[/dim]
   {PROGRAM} -r photos/ clean/ --skip-existing [dim]mirror a tree, or resume[/dim]
   {PROGRAM} in.tif out.tif --report out.html  [dim]see what was removed[/dim]
+  {PROGRAM} in.mp4 out.mp4                    [dim]a video, with its sound[/dim]
   magick a.heic png:- | {PROGRAM} - - | magick - b.jpg
 """
 
@@ -31,6 +32,7 @@ _EXCLUSIVE = (
     ("force", "skip_existing"),
     ("reference", "simulate"),
     ("dictionary", "shared_dictionary"),
+    ("sequence", "scheduler"),
 )
 
 
@@ -60,7 +62,7 @@ class Options:
         list[str],
         typer.Argument(
             metavar="INPUT... OUTPUT",
-            help="Images or folders, then a file or folder to write; - is standard input or output.",
+            help="Images, videos or folders, then a file or folder to write; - is standard input or output.",
         ),
     ]
 
@@ -106,6 +108,7 @@ class Options:
     atlas: Annotated[Path | None, _dictionary("Draw the atoms, ordered by use.", metavar="F.png")] = None
 
     recursive: Annotated[bool, _files("Mirror subfolders too.", "--recursive", "-r")] = False
+    sequence: Annotated[bool, _files("Take a folder's files as the frames of one sequence.", "--sequence")] = False
     format: Annotated[
         Format | None, _files("Write this format: png, jpg, tif...", metavar="EXT", parser=parse_format)
     ] = None

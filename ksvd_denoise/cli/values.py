@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typer import BadParameter
 
 from ..files.errors import FileError
-from ..files.formats import FORMATS, Format, format_named
+from ..files.formats import FORMATS, VIDEO_FORMATS, Format, format_named
 from ..image.region import Region
 
-FORMAT_NAMES = ", ".join(format.extension[1:] for format in FORMATS)
+FORMAT_NAMES = ", ".join(format.extension[1:] for format in FORMATS + VIDEO_FORMATS)
 
 
 class UsageError(Exception):

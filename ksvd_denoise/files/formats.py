@@ -23,14 +23,14 @@ _RAW_NAMES = "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw or
 RAW_EXTENSIONS = frozenset(f".{name}" for name in _RAW_NAMES.split())
 RAW_REFUSAL = "camera RAW is not supported: develop it first, for example to a 16-bit TIFF"
 _RAW_SIGNATURE = rb"II\*\0.{4}CR|.{4}ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|II.{4}HEAPCCDR"
-_EXTRA_PACKAGES = {"heic": "pillow-heif", "fits": "astropy", "volumes": "nibabel mrcfile"}
+_EXTRA_PACKAGES = {"heic": "pillow-heif", "fits": "astropy", "volumes": "nibabel mrcfile", "video": "av"}
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
     extensions: tuple[str, ...]  # lower case, with the dot; the usual one first
-    module: str = field(repr=False)
+    module: str = field(repr=False)  # its codec here; for a video, its muxer in FFmpeg
     signature: bytes = field(repr=False)  # a regular expression for a file's first bytes
     lossy: bool = False  # whether `quality` means anything to it
     extra: str | None = None
@@ -41,6 +41,10 @@ class Format:
     def for_output(self) -> "Format":
         """What a picture of this format is written as, unless the user chooses."""
         return self if self.writable else TIFF
+
+    @property
+    def is_video(self) -> bool:
+        return self.extra == "video"
 
     @property
     def extension(self) -> str:
@@ -93,6 +97,13 @@ _MRC_EXTENSIONS = (".mrc", ".mrcs", ".ccp4", ".map", ".rec", ".st", ".ali")
 MRC = Format("MRC", _MRC_EXTENSIONS, "mrc", rb"(?=.{13}\0\0).{208}MAP[ \0]", extra="volumes")
 MRC_GZ = replace(MRC, extensions=(".mrc.gz", ".map.gz"), gzipped=True)
 
+MOV = Format("MOV", (".mov",), "mov", rb".{4}(ftypqt  |moov|mdat|wide)", lossy=True, extra="video")
+MP4 = Format("MP4", (".mp4", ".m4v"), "mp4", rb".{4}ftyp(?!crx )", lossy=True, extra="video")
+WEBM = Format("WebM", (".webm",), "webm", rb"\x1aE\xdf\xa3.{1,60}?\x42\x82.webm", lossy=True, extra="video")
+MKV = Format("MKV", (".mkv",), "matroska", rb"\x1aE\xdf\xa3", lossy=True, extra="video")
+Y4M = Format("Y4M", (".y4m",), "yuv4mpegpipe", rb"YUV4MPEG2 ", extra="video")
+VIDEO_FORMATS = (MOV, MP4, WEBM, MKV, Y4M)
+
 # Formats that are only read.
 DICOM = Format("DICOM", (".dcm", ".dicom"), "dicom", rb".{128}DICM", writable=False)
 JPEG_2000 = Format(
@@ -108,11 +119,11 @@ TGA = Format("TGA", (".tga",), "legacy", _TGA_HEADER, writable=False)
 
 _VOLUMES = (NIFTI, NIFTI_GZ, MRC, MRC_GZ)
 FORMATS = (PNG, JPEG, TIFF, WEBP, AVIF, HEIC, BMP, GIF, PNM, PGM, PPM, PBM, PAM, PFM, NPY, FITS, *_VOLUMES)
-_BY_EXTENSION = {extension: format for format in FORMATS for extension in format.extensions}
+_BY_EXTENSION = {extension: format for format in FORMATS + VIDEO_FORMATS for extension in format.extensions}
 # DICOM may begin like a TIFF. The weakest signatures come last.
-_READ = (DICOM, *FORMATS, JPEG_2000, SPE, QOI, SGI, SUN, PCX, TGA)
+_READ = (DICOM, *FORMATS, *VIDEO_FORMATS, JPEG_2000, SPE, QOI, SGI, SUN, PCX, TGA)
 _SHARED_EXTENSIONS = {".map", ".map.gz", ".rec", ".st", ".ali"}  # other files have them too
-_TRIED_EXTENSIONS = RAW_EXTENSIONS.union(*(format.extensions for format in _READ)) - _SHARED_EXTENSIONS
+_TRIED_EXTENSIONS = RAW_EXTENSIONS.union(*(it.extensions for it in _READ if not it.is_video)) - _SHARED_EXTENSIONS
 _MAY_LACK_MARK = {".spe": SPE, ".mrc": MRC, ".mrcs": MRC}
 
 
@@ -163,14 +174,16 @@ def is_camera_raw(head: bytes) -> bool:
 def looks_like_image(path: Path) -> bool:
     """Whether a file met in a folder should be tried, going by its extension or else its first bytes.
 
-    A damaged image or a camera RAW file counts, so that it is reported and not passed over in silence.
+    A damaged image or a camera RAW file counts, so that it is reported and not passed over in silence. A video
+    does not: it would take hours that nobody asked for.
     """
     # macOS keeps a file's attributes in ._name.
     if path.name.startswith(("._", PARTIAL_PREFIX)) or not path.is_file():
         return False
     if extension_of(path).lower() in _TRIED_EXTENSIONS:
         return True
-    return format_of_file(path) is not None
+    format = format_of_file(path)
+    return format is not None and not format.is_video
 
 
 def check_size(max_pixels: int, width: int, height: int, slices: int = 1, channels: int = 1) -> None:

@@ -6,11 +6,19 @@ from typing import BinaryIO
 from .codecs import pnm
 from .codecs.png_chunks import SIGNATURE, read_frame
 from .errors import FileError, explained
-from .formats import HEAD_SIZE, MAX_PIXELS
+from .formats import HEAD_SIZE, MAX_PIXELS, Format, identify
 from .reading import recognise
-from .streams import read_exactly
+from .streams import put_back, read_exactly
 
 _LONGEST_TRAILER = 1 << 24
+
+
+def peek_at_format(stream: BinaryIO) -> tuple[Format | None, BinaryIO]:
+    """The format of a buffered stream, and the whole stream. For frames it is None, since to know more is to wait."""
+    with explained("cannot be read"):
+        head = stream.read(2)
+        head += b"" if _starts_frame(head) else stream.read(HEAD_SIZE)
+    return identify(head), put_back(head, stream)
 
 
 def split_frames(stream: BinaryIO, max_pixels: int = MAX_PIXELS) -> Iterator[bytes]:

@@ -42,6 +42,8 @@ def recognise(head: bytes, extension: str = "") -> Format:
 
 def _decode(file: BinaryIO, max_pixels: int, extension: str = "") -> Picture:
     format = recognise(file.read(HEAD_SIZE), extension)
+    if format.is_video:
+        raise FileError("is a video, where a picture is needed")
     file.seek(0)
     codec = codec_of(format)
     with explained(f"damaged or unsupported {format.name} file"):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 _LIBRARY = "and pass the array to ksvd_denoise.denoise"
 _MICROSCOPE = f"convert it to OME-TIFF with Bio-Formats' bfconvert, or load it in Python {_LIBRARY}"
+_REMUX = "put it into MKV without loss, with ffmpeg -fflags +genpts -i IN -c copy OUT.mkv"
 _FORMATS = {
     "XISF": (rb"XISF0100", "save it as FITS from PixInsight or Siril"),
     "Zeiss CZI": (rb"ZISRAWFILE", _MICROSCOPE),
@@ -14,6 +15,8 @@ _FORMATS = {
     "HDF5": (rb"(.{512}|.{1024}|.{2048})?\x89HDF\r\n", f"open it with h5py {_LIBRARY}"),
     "NetCDF": (rb"CDF[\x01\x02\x05]", f"open it with xarray {_LIBRARY}"),
     "NIfTI in a pair of files": (rb".{344}ni1\0|.{4}ni2\0", "join them with nib-convert in.hdr out.nii"),
+    "AVI": (rb"RIFF.{4}AVI ", _REMUX),
+    "MPEG-TS": (rb"(G.{187}){8}|(.{4}G.{187}){8}", _REMUX),
     "OpenEXR": (rb"\x76\x2f\x31\x01", "convert it to a TIFF of floats"),
     "JPEG XL": (rb"\xff\x0a|\0\0\0\x0cJXL ", "convert it to PNG with djxl"),
     "Photoshop's format": (rb"8BPS", "save a copy as TIFF"),

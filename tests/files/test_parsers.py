@@ -43,6 +43,7 @@ def test_damaged_input_is_refused_or_survives_a_round_trip(name, choice, edits):
         ("frames", "codecs.pnm.read_raster"),
         ("exif", "metadata.ifd.Reader._field"),
         ("containers", "codecs.avif._associations"),
+        ("video", "video.completeness._read_number"),
     ],
 )
 def test_a_target_fails_if_its_reader_is_broken(name, step, monkeypatch):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ...files.formats import looks_like_image
+from ...files.formats import VIDEO_FORMATS, format_by_name, looks_like_image
 from ...files.unsupported import ZARR_REFUSAL, is_zarr
 from ..places import STDIO, place_named
 
@@ -27,7 +27,7 @@ class Inputs:
     sources: list[Source] = field(default_factory=list)
     problems: list[tuple[str, str]] = field(default_factory=list)  # what cannot even be opened, and why
     many: bool = False  # whether the names could have meant several files, so that the output is a folder
-    passed_over: set[Path] = field(default_factory=set)  # in folders, for being in no format that is read
+    passed_over: set[Path] = field(default_factory=set)  # in folders, for being videos or in no format that is read
 
 
 def find_inputs(names: Sequence[str], *, recursive: bool, avoid: Collection[Path]) -> Inputs:
@@ -83,6 +83,8 @@ def _add_folder(root: Path, recursive: bool, avoided: set[tuple[int, int]], inpu
     inputs.sources += found
     if not found and not any(name == str(root) for name, _ in inputs.problems):
         hint = "" if recursive else " (-r looks in subfolders too)"
+        if any(path.parent == root and format_by_name(path) in VIDEO_FORMATS for path in inputs.passed_over):
+            hint = " (a video is taken only when it is named)"
         inputs.problems.append((str(root), f"no images in this folder{hint}"))
 
 

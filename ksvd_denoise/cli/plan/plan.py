@@ -1,6 +1,7 @@
 """Everything that a run will read and write, worked out before any of it is done."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -108,6 +109,8 @@ def make_plan(options: Options) -> Plan:
     to_folder = _means_folder(output_name, inputs.many, options)
     # In a folder, the atlas of an earlier run is no input.
     sources = [source for source in inputs.sources if not (inputs.many and _same_place(source.path, options.atlas))]
+    if options.sequence:
+        sources = _in_sequence(sources, inputs.many)
     jobs = []
     for source, reference in zip(sources, _references(sources, options.reference), strict=True):
         name = _renamed(source.relative, options.format or _substitute_format(source))
@@ -124,6 +127,17 @@ def make_plan(options: Options) -> Plan:
         save_dictionary=options.save_dictionary,
         json=options.json,
     )
+
+
+def _in_sequence(sources: list[Source], many: bool) -> list[Source]:
+    """Folder by folder, with frame 9 before frame 10."""
+    if not many or any(is_pipe(source.path) for source in sources):
+        raise UsageError("--sequence takes a folder or several files; a stack, a video or a stream needs no option")
+
+    def natural(name: str) -> list[int | str]:
+        return [int(run) if place % 2 else run for place, run in enumerate(re.split(r"(\d+)", name.casefold()))]
+
+    return sorted(sources, key=lambda source: (source.path.parent, natural(source.path.stem), source.path.name))
 
 
 def _check_side_files(options: Options, many: bool) -> None:
@@ -208,6 +222,8 @@ def _extended(path: Path, ending: str) -> Path:
 
 def _format_for(target: Path, option: str = "", hint: str = "") -> Format:
     format = format_by_name(target)
+    if format and format.is_video and option:
+        raise UsageError(f"{option}{target}: this is a picture, and cannot be written as {format.name}")
     if format is None:
         raise UsageError(f"{option}{target}: unknown format; end the name in one of {FORMAT_NAMES}{hint}")
     try:

@@ -56,6 +56,9 @@ class Resources:
         """Wait for the cores of one file out of `n_files`. Yields their number."""
         return self._cores(self.threads if n_samples > SMALL_SAMPLES else max(1, self.threads // n_files))
 
+    def all_cores(self) -> AbstractContextManager[int]:
+        return self._cores(self.threads)
+
     @contextmanager
     def _cores(self, count: int) -> Iterator[int]:
         with self._queue, self._changed:

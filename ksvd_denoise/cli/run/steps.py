@@ -63,10 +63,20 @@ def denoise(
         shared = learn_shared(images, len(images), options.settings, threads, progress)
         requests = [replace(request, dictionary=shared) for request in requests]
     outcomes = [
-        run(request, threads, progress, np.result_type(request.image.array, np.float32) if options.depth else None)
+        run(request, threads, progress, result_dtype(request, options))
         for run, request in zip(runners or [run_on_threads] * len(requests), requests, strict=True)
     ]
-    seconds, noise = time.perf_counter() - started, outcomes[0].noise
+    return judged(loaded, outcomes, time.perf_counter() - started, options, threads)
+
+
+def result_dtype(request: Request, options: Options) -> np.dtype | None:
+    """Added bits must hold the unrounded result."""
+    return np.result_type(request.image.array, np.float32) if options.depth else None
+
+
+def judged(loaded: Loaded, outcomes: list[Outcome], seconds: float, options: Options, threads: int) -> Denoised:
+    """The outcomes with what there is to say about them."""
+    picture, first, noise = loaded.picture, loaded.requests[0], outcomes[0].noise
     result = Result(
         *picture.size,
         picture.n_slices,
@@ -74,7 +84,7 @@ def denoise(
         noise=None if isinstance(first.sigma, float) else noise.describe(),
         seconds=seconds,
         notes=notes_on(picture, options),
-        doubt=_doubt(first, options, threads) if min(picture.size) >= _SMALLEST_MEASURED else None,
+        doubt=doubt_about(first, options, threads),
         dictionary=outcomes[0].dictionary if options.atlas or options.save_dictionary else None,
     )
     if loaded.clean is not None:
@@ -111,10 +121,12 @@ def deliver(
     return replace(result, losses=tuple(losses))
 
 
-def _doubt(request: Request, options: Options, threads: int) -> str | None:
+def doubt_about(request: Request, options: Options, threads: int) -> str | None:
     """The quick reading clears a fitting sigma, so that the real measurement is seldom paid for."""
     given = request.sigma
     if options.quiet or options.simulate or not isinstance(given, float) or given == 0:
+        return None
+    if min(request.image.pixels.shape[-3:-1]) < _SMALLEST_MEASURED:
         return None
     samples = samples_of(request.image)
     if _near(float(np.median([rough_sigma(slices_of(sample)) for sample in samples])), given):

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from ...engine.stream import Stream
 from ...files.codecs import capacity_of
 from ...files.errors import FileError
 from ...files.formats import PNG, Format, format_by_name
-from ...files.frames import split_frames
+from ...files.frames import peek_at_format, split_frames
 from ..options import Options
 from ..output.result import Failure, Result
 from ..places import blaming, is_pipe, open_source, open_target
 from ..plan.plan import Job
+from .job import run_video_job
 from .records import Common, Denoised, Follow, Loaded
 from .steps import deliver, denoise, load
 
@@ -24,17 +25,21 @@ Item = TypeVar("Item")
 
 
 def run_stream(job: Job, common: Common, threads: int, follow: Follow) -> Iterator[Result | Failure]:
-    """A result for each frame. The first failure ends the stream, since a gap would shift all that follows."""
+    """A result for each frame, or one for a video. The first failure ends the stream: a gap would shift the rest."""
     overlap = _ahead if threads > 1 else iter
     try:
-        frames = overlap(_loaded_frames(job, common))
+        format, source = peek_at_format(open_source(job.source))
+        if format and format.is_video:
+            yield run_video_job(source, format, job, common, threads, follow)
+            return
+        frames = overlap(_loaded_frames(source, job, common))
         yield from _deliver_frames(overlap(_denoised_frames(frames, job, common, threads, follow)), job, common.options)
     except Exception as error:
         yield Failure.of(error)
 
 
-def _loaded_frames(job: Job, common: Common) -> Iterator[Loaded]:
-    for number, frame in enumerate(split_frames(open_source(job.source), common.options.max_pixels)):
+def _loaded_frames(source: BinaryIO, job: Job, common: Common) -> Iterator[Loaded]:
+    for number, frame in enumerate(split_frames(source, common.options.max_pixels)):
         loaded = load(frame, job, common)
         if number:
             _check_chained(job.target, loaded.format)

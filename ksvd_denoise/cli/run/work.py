@@ -15,6 +15,7 @@ from .dictionaries import learn_from_files, read_dictionary
 from .job import run_job
 from .records import Common
 from .resources import Resources
+from .sequence import run_sequences
 from .stream import run_stream
 
 COMPILING = "Compiling for this processor. This happens once; later runs start quickly."
@@ -30,7 +31,9 @@ def work(plan: Plan, options: Options, tally: Tally) -> None:
                 run_on_cluster(client, plan.jobs, _common(plan, options, threads, tally), tally)
             return
         common, first = _common(plan, options, threads, tally), plan.jobs[0]
-        if is_pipe(first.source):
+        if options.sequence:
+            run_sequences(plan, common, threads, tally)
+        elif is_pipe(first.source):
             for result in run_stream(first, common, threads, tally.display.following):
                 tally.add(first, result)
         else:
@@ -41,7 +44,7 @@ def _common(plan: Plan, options: Options, threads: int, tally: Tally) -> Common:
     dictionary: Dictionary | None = None
     if options.dictionary:
         dictionary = read_dictionary(options.dictionary, options)
-    elif options.shares_dictionary and plan.is_many:
+    elif options.shares_dictionary and plan.is_many and not options.sequence:
         # Finished files count too, so that a resumed run learns the same atoms.
         sources = [job.source for job in plan.all_jobs]
         with tally.display.learning() as progress:

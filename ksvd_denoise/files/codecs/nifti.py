@@ -61,7 +61,7 @@ def _check_content(fields: Nifti1Header) -> None:
 
 def _physical(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
     is_exact_in_32 = stored.itemsize <= 2 and abs(intercept) < abs(slope) * 2**19
-    values = stored.astype(np.float32 if is_exact_in_32 else np.float64)
+    values: np.ndarray = stored.astype(np.float32 if is_exact_in_32 else np.float64)
     values *= slope
     values += intercept
     return values

@@ -35,7 +35,8 @@ class NiftiHeader(Native):
 
     def cropped(self, region: Region) -> Self:
         """Each voxel keeps its place in the scanner."""
-        corner, moved = (region.left, region.top, 0, 1), {}
+        corner = region.left, region.top, 0, 1
+        moved: dict[str, object] = {}
         if self.fields["qform_code"]:
             # The sign of the third axis does not matter here, and nibabel refuses the 0 that many files have for it.
             affine = self._with(pixdim=[1, *self.fields["pixdim"][1:]]).fields.get_qform()

@@ -17,6 +17,8 @@ from .relabelling import as_filed
 
 def check_storable(picture: Picture, format: Format, depth: Depth | None = None) -> None:
     """Raise a FileError that names what `format` cannot hold. It touches no pixel."""
+    if format.is_video:
+        raise FileError(f"{format.name} is written only from a video; use TIFF for a stack")
     for part in _parts_to_write(picture, format):
         if problem := _problem_with_shape(part, format) or _problem_with_samples(part, format, depth):
             raise FileError(f"{format.name} cannot hold {problem}")

@@ -1,0 +1,124 @@
+"""A video from start to end, with only a few of its frames in memory."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import BinaryIO
+
+import av
+
+from ...engine.tasks import Request
+from ...files.errors import FileError
+from ...files.formats import Format
+from ...files.video.failures import refusing
+from ...files.video.planes import images_of, store
+from ...files.video.reading import Video, open_video
+from ...files.video.writing import Writer, open_writer
+from ...image.axes import separated
+from ...image.image import Image
+from ...progress import Listener, Progress
+from ...restore.dictionary import Dictionary
+from ..options import Options, flag
+from ..output.result import Result
+from ..places import blaming, is_pipe, open_target
+from ..plan.plan import Job
+from .lockstep import Step, denoise_in_step
+from .records import Common
+from .steps import doubt_about
+
+_ONLY_FOR_PICTURES = ("crop", "depth", "reference", "simulate", "residual", "report")
+_MOST_STRENGTH = 10
+
+
+def run_video(file: BinaryIO, format: Format, job: Job, common: Common, threads: int, progress: Listener) -> Result:
+    options, written = common.options, job.format or format
+    _check_options(options, written)
+    with open_video(file, format, options.max_pixels) as video, ExitStack() as output:
+        with blaming(job.target):
+            target = output.enter_context(open_target(job.target))
+            writer = output.enter_context(
+                open_writer(video, target, is_pipe(job.target), written, options.quality, options.strip)
+            )
+        result = _denoise(video, writer, job, common, threads, progress)
+        with blaming(job.target):
+            output.close()
+    return replace(result, losses=tuple(writer.losses), notes=video.notes)
+
+
+def _check_options(options: Options, written: Format) -> None:
+    if not written.is_video:
+        raise FileError(f"a video cannot be written as {written.name}: use MP4, MOV, MKV, WebM or Y4M")
+    for name in _ONLY_FOR_PICTURES:
+        if getattr(options, name):
+            raise FileError(f"{flag(name)} is not for a video: try it on a few frames, taken out with ffmpeg")
+    if (options.axes or "TYX").upper().removesuffix("S") not in ("TYX", "IYX"):
+        raise FileError("--axes must be TYX for a video, or IYX to denoise its frames one by one")
+
+
+def _denoise(video: Video, writer: Writer, job: Job, common: Common, threads: int, progress: Listener) -> Result:
+    options, failure = common.options, "cannot be written"
+
+    def frames() -> Iterator[av.VideoFrame]:
+        for item in video.contents():
+            if isinstance(item, av.VideoFrame):
+                yield item
+            else:
+                with blaming(job.target), refusing(failure):
+                    writer.carry(item)
+
+    requests = _requests(video.first, common)
+    result = None
+    for count, step in enumerate(_steps(frames(), requests, options, threads), start=1):
+        result = _with_step(result or _first_result(step, requests[0], options, threads), step, count)
+        store([outcome.array for outcome in step.outcomes], step.frame)
+        with blaming(job.target), refusing(failure):
+            writer.write(step.frame)
+        progress(Progress("restore", video.fraction_read))
+    progress(Progress("restore", 1))
+    assert result  # a video without a frame has been refused
+    return result
+
+
+def _images(frame: av.VideoFrame, options: Options) -> list[Image]:
+    images = images_of(frame)
+    return [replace(image, axes=separated(image.axes)) for image in images] if options.separate_channels else images
+
+
+def _requests(frame: av.VideoFrame, common: Common) -> list[Request]:
+    """One for RGB. Or else one for luma, and one for each chroma plane."""
+    options, settings, given = common.options, common.options.settings, common.dictionary
+    for_chroma = replace(settings, strength=min(settings.strength * settings.chroma, _MOST_STRENGTH))
+    images = _images(frame, options)
+    sigma = options.sigma.in_units(2 ** frame.format.components[0].bits - 1) if options.sigma else None
+    return [Request(images[0], sigma, settings, given)] + [
+        Request(image, sigma, for_chroma, given and given.for_planes(range(number, number + 1)))
+        for number, image in enumerate(images[1:], start=1)
+    ]
+
+
+def _steps(
+    frames: Iterator[av.VideoFrame], requests: list[Request], options: Options, threads: int
+) -> Iterator[Step[av.VideoFrame]]:
+    are_unrelated = (options.axes or "").upper().startswith("I")
+    for sequence in (iter([frame]) for frame in frames) if are_unrelated else [frames]:
+        yield from denoise_in_step(sequence, lambda frame: _images(frame, options), requests, options, threads)
+
+
+def _first_result(step: Step[av.VideoFrame], request: Request, options: Options, threads: int) -> Result:
+    """The noise that it gives is that of luma."""
+    size, learned = (step.frame.width, step.frame.height), [outcome.dictionary for outcome in step.outcomes]
+    is_wanted = options.atlas or options.save_dictionary
+    return Result(
+        *(size[::-1] if step.frame.rotation % 180 else size),
+        slices=0,
+        sigma=0,
+        noise=step.outcomes[0].noise.describe() if request.sigma is None else None,
+        seconds=0,
+        doubt=doubt_about(request, options, threads),
+        dictionary=Dictionary.joined(list(filter(None, learned))) if is_wanted and any(learned) else None,
+    )
+
+
+def _with_step(result: Result, step: Step[av.VideoFrame], count: int) -> Result:
+    mean_sigma = result.sigma + (step.outcomes[0].noise.sigma - result.sigma) / count
+    return replace(result, slices=count, sigma=mean_sigma, seconds=result.seconds + step.seconds)
