@@ -170,6 +170,18 @@ def test_hdr_keeps_its_mastering(ksvd, ffmpeg, target):
     assert values == pytest.approx([0.68, 0.69, 1000, 0.005], rel=0.01) and said["max_average"] == 400
 
 
+def test_a_trimmed_video_is_not_taken_for_a_damaged_one(ksvd, ffmpeg):
+    ffmpeg.make("whole.mp4", "-f lavfi -i testsrc2=s=160x96:r=25:d=4 -g 25 -x264-params open-gop=1")
+    ksvd(ffmpeg.make("in.mp4", "-ss 1.3 -i whole.mp4 -c copy"), "out.mp4", *COPY, "--quality", 100)
+    assert ffmpeg.samples("out.mp4") == ffmpeg.samples("in.mp4")
+
+
+def test_prores_4444_stays_prores_and_names_its_lost_bits(ksvd, ffmpeg):
+    source = ffmpeg.make("in.mov", f"{PATTERN} -c:v prores_ks -pix_fmt yuva444p10le")
+    assert "not kept: the depth" in ksvd(source, "out.mov", *COPY).err
+    assert ffmpeg.probe("out.mov")["streams"][0]["profile"] == "4444"
+
+
 def test_interlacing_is_kept(ksvd, ffmpeg):
     ksvd(ffmpeg.make("in.mp4", f"{PATTERN} -vf setfield=bff -flags +ildct"), "out.mp4", *COPY)
     assert {(it["interlaced_frame"], it["top_field_first"]) for it in ffmpeg.frames("out.mp4")} == {(1, 0)}
@@ -275,7 +287,10 @@ def test_a_cut_or_a_missing_run_is_refused_or_harmless(capfd, ffmpeg, rng, name,
     assert n_refused > 20
 
 
-@pytest.mark.parametrize(("name", "coding"), [("in.mp4", ""), ("in.mkv", "-c:v ffv1"), ("in.mkv", "-write_crc32 0")])
+@pytest.mark.parametrize(
+    ("name", "coding"),
+    [("in.mp4", ""), ("in.mp4", "-c:v mpeg4"), ("in.mkv", "-c:v ffv1"), ("in.mkv", "-write_crc32 0")],
+)
 def test_frames_that_the_decoder_would_patch_up_are_refused(ksvd, ffmpeg, name, coding):
     data = ffmpeg.make(name, f"{PATTERN} {coding}").read_bytes()
     Path(name).write_bytes(data[: len(data) // 2] + bytes(200) + data[len(data) // 2 + 200 :])

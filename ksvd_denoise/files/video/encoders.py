@@ -55,17 +55,19 @@ def choose_encoder(frame: av.VideoFrame, codec: str, format: Format, quality: in
 
     for encoder in sorted(_ENCODERS, key=rank):
         is_fit = format in encoder.formats and (quality != LOSSLESS or encoder.lossless is not None)
-        if is_fit and (layout := _layout_for(encoder, frame)):
+        if is_fit and (layout := _layout_for(encoder, frame, codec)):
             return encoder, layout
     video = f"{frame.format.name} video of {frame.width}x{frame.height} pixels"
     exactly, advice = " without loss" * (quality == LOSSLESS), "; use MKV" * (format != MKV)
     raise FileError(f"{format.name} cannot hold {video}{exactly}{advice}")
 
 
-def _layout_for(encoder: Encoder, frame: av.VideoFrame) -> str | None:
+def _layout_for(encoder: Encoder, frame: av.VideoFrame, codec: str) -> str | None:
     name, cell = frame.format.name, av.VideoFormat(frame.format.name, 4, 4)
     if encoder.name == "rawvideo":
         return name if re.fullmatch(_Y4M_LAYOUTS, name) else None
+    if encoder.follows == codec == "prores":  # ProRes 4444 decodes to 12 bits, and is encoded from 10
+        name = name.replace("12le", "10le")
     is_odd = frame.width * cell.chroma_width() % 4 or frame.height * cell.chroma_height() % 4
     if encoder.name not in av.codecs_available or (encoder.needs_whole_cells and is_odd):
         return None

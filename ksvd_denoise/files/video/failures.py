@@ -15,4 +15,6 @@ def refusing(failure: str) -> Iterator[None]:
         try:
             yield
         except av.FFmpegError as error:
-            raise FileError(f"{failure} ({str(error.strerror).lower()})") from error
+            # Only we touch the files, so a system's error from FFmpeg is a figure of speech.
+            detail = "" if isinstance(error, OSError) else f" ({str(error.strerror).lower()})"
+            raise FileError(failure + detail) from error

@@ -110,7 +110,9 @@ class Video:
         decoder, tags = self.stream.cctx, {key.lower(): value for key, value in self.stream.metadata.items()}
         if tags.get("alpha_mode") == "1" and decoder.name in _DECODERS_OF_ALPHA:
             decoder = av.CodecContext.create(_DECODERS_OF_ALPHA[decoder.name], "r")
-        decoder.thread_count, decoder.options = 1, {"err_detect": "crccheck+explode"}
+        # H.264 marks the frames that it patches, and would explode on the start of a soundly trimmed video.
+        checks = "crccheck" if decoder.name == "h264" else "crccheck+explode"
+        decoder.thread_count, decoder.options = 1, {"err_detect": checks}
         return decoder
 
     def _packets(self) -> Iterator[av.Packet]:

@@ -17,7 +17,7 @@ from av.video.frame import PictureType
 from ..formats import MKV, MOV, MP4, Y4M, Format
 from .encoders import choose_encoder, options_for
 from .failures import refusing
-from .planes import in_layout
+from .planes import in_layout, planar_layout
 from .reading import Video
 from .side_data import display_matrix, hdr_parameters, lost_side_data, side_data_of
 from .tracks import Track, add_track
@@ -100,6 +100,8 @@ class Writer:
             context.codec_tag = "hvc1"  # Apple's players know no other
         stream.set_display_matrix(matrix := display_matrix(side_data))
         self.losses += lost_side_data(side_data, encoder)
+        if planar_layout(layout) != first.format.name:
+            self.losses.append(f"the depth ({first.format.name} became {layout})")
         if self._format == Y4M:
             has_tags = {context.color_primaries, context.color_trc, context.colorspace} != {_UNSPECIFIED}
             self.losses += ["the colour tags"] * has_tags + ["the rotation"] * bool(matrix)
