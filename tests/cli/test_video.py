@@ -231,6 +231,12 @@ def test_a_pipe_on_either_side_gives_the_bytes_of_file_to_file(ksvd, ffmpeg, ext
     assert ksvd("-", "-", *COPY, stdin=source.read_bytes()).out == tree()[f"out.{extension}"]
 
 
+def test_the_pipeline_of_the_manual(ksvd, ffmpeg):
+    stream = ffmpeg.extract(ffmpeg.make("in.avi", PATTERN), "-vf bwdif -f yuv4mpegpipe")
+    ksvd("-", "out.mkv", *COPY, stdin=stream)
+    assert ffmpeg.times("out.mkv") == pytest.approx(np.arange(20) / 50)
+
+
 def test_a_reader_that_closes_early(command, start):
     Path("in.y4m").write_bytes(noisy_y4m() + 20 * noisy_y4m().partition(b"\n")[2])
     process = start([*command, "in.y4m", "-", *COPY])

@@ -43,11 +43,8 @@ def hdr_parameters(side_data: dict[str, bytes], encoder: Encoder) -> list[str]:
         pairs = struct.iter_unpack("2i", side_data[_MASTERING][:80])
         *places, darkest, brightest = (above / (below or 1) for above, below in pairs)
         if encoder.name != "libsvtav1":  # H.264 and HEVC count in these steps
-            places, darkest, brightest = (
-                [round(it * 50000) for it in places],
-                round(darkest * 1e4),
-                round(brightest * 1e4),
-            )
+            places = [round(place * 50_000) for place in places]
+            darkest, brightest = round(darkest * 10_000), round(brightest * 10_000)
         template = "G({2},{3})B({4},{5})R({0},{1})WP({6},{7})L({8},{9})"
         found.append(f"{display}={template.format(*places, brightest, darkest)}")
     if _LIGHT_LEVEL in side_data:
