@@ -111,6 +111,8 @@ def test_uneven_times_and_a_late_start_are_kept(ksvd, ffmpeg, extension):
         ("in.mp4", "-pix_fmt yuv420p", "out.mp4"),
         ("in.mp4", "-pix_fmt yuvj420p", "out.mp4"),
         ("in.mp4", "-pix_fmt yuvj422p", "out.mkv"),
+        ("in.mp4", "-pix_fmt yuvj420p", "out.webm"),
+        ("in.mp4", "-pix_fmt yuvj420p", "out.y4m"),
         ("in.mp4", "-pix_fmt yuv422p10le", "out.mov"),
         ("in.mp4", "-c:v libx264rgb", "out.mp4"),
         ("in.mov", "-c:v rawvideo -pix_fmt uyvy422", "out.webm"),

@@ -29,10 +29,8 @@ def planar_layout(name: str) -> str | None:
 
 
 def in_layout(frame: av.VideoFrame, name: str) -> av.VideoFrame:
-    """The same samples in another arrangement."""
-    if frame.format.name == name:
-        return frame
-    return frame.reformat(format=name, src_color_range=frame.color_range, dst_color_range=frame.color_range, threads=1)
+    """The same samples, with the same range, in another arrangement."""
+    return frame if frame.format.name == name else frame.reformat(format=name, threads=1)
 
 
 def as_planar(frame: av.VideoFrame) -> av.VideoFrame:
