@@ -54,8 +54,7 @@ def iterations(run: Run) -> str | None:
     if run.learned_with is None:
         return None
     counts = [len(history) for history in run.dictionary.errors] if run.dictionary else []
-    fewest, most = min(counts, default=0), max(counts, default=0)
-    return f"{fewest}{f' to {most}' * (most > fewest)} of at most {run.learned_with.iterations}"
+    return f"{_span(counts or [0])} of at most {run.learned_with.iterations}"
 
 
 def _origin(run: Run) -> str:
@@ -69,16 +68,17 @@ def _endings(run: Run, names: list[str]) -> str:
     limit, tolerance = run.learned_with.iterations, run.learned_with.tolerance
     if not tolerance:
         return f"Learning stopped at its limit of {_counted(limit)}; a tolerance of 0 does not test for convergence."
-    planes: dict[int, list[str]] = {}
-    for name, history in zip(names, run.dictionary.errors, strict=False):
-        planes.setdefault(len(history), []).append(name)
-    endings = [
-        (f"converged after {_counted(count)}" if count < limit else f"reached its limit of {_counted(limit)}")
-        + f" ({', '.join(which)})" * (len(planes) > 1)
-        for count, which in sorted(planes.items())
-    ]
+    counts = {name: len(history) for name, history in zip(names, run.dictionary.errors, strict=False)}
+    short = [count for count in counts.values() if count < limit]
+    endings = [f"converged after {_span(short)} iterations"] if short else []
+    if cut_off := [name for name, count in counts.items() if count == limit]:
+        endings.append(f"reached its limit of {_counted(limit)}" + f" for {', '.join(cut_off)}" * bool(short))
     rule = f"It has converged when the fit improves by less than {100 * tolerance:g}%."
-    return f"Learning {' and '.join(endings)}. {rule}"
+    return f"Learning {', but '.join(endings)}. {rule}"
+
+
+def _span(counts: list[int]) -> str:
+    return str(counts[0]) if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
 
 
 def _counted(iterations: int) -> str:

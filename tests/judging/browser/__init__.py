@@ -1,0 +1,1 @@
+"""A package, so that its browsers are closed when its tests end."""
