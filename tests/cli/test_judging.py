@@ -195,3 +195,10 @@ def test_a_shell_reads_the_offered_command_as_it_is_meant(ksvd, program, name):
 def test_a_name_that_a_page_cannot_show_is_left_out_of_the_command(ksvd):
     ksvd(save("two\nlines.png"), "out.png", "--sigma", 0, "--report", "r.html")
     assert offered_command("r.html") == "ksvd-denoise --sigma 0 INPUT"
+
+
+def test_the_page_of_a_frame_offers_a_command_for_that_file_alone(ksvd):
+    save("in/1.png"), save("in/2.png", noisy(seed=1))
+    ksvd("in", "out", "--sequence", "--shared-dictionary", "--report", "r.html")
+    assert offered_command("r_files/2.png.html") == "ksvd-denoise 2.png"
+    assert "Learned from the start of the sequence" in Path("r_files/2.png.html").read_text(encoding="utf-8")

@@ -11,7 +11,7 @@ from ...files.errors import FileError
 from ...files.formats import format_by_name
 from ..options import Options
 from ..places import STDIO, blaming, is_pipe, relative_link, save
-from ..plan.plan import Job, Plan, head_of_page, pages_folder
+from ..plan.plan import Job, Plan, head_of_page, natural, pages_folder
 from .result import Failure, Result
 
 if TYPE_CHECKING:
@@ -92,7 +92,8 @@ class RunFiles:
         entries = {entry.name: entry for entry in self._earlier_entries(path)}
         entries |= {name: Entry(name, failure=cause) for name, cause in self._failures.items()}
         entries |= {entry.name: entry for entry in self._entries}
-        save(index_page(list(entries.values()), Path(self._options.paths[-1]).resolve().name), path)
+        in_order = [entries[name] for name in sorted(sorted(entries), key=natural)]
+        save(index_page(in_order, Path(self._options.paths[-1]).resolve().name), path)
 
     def _earlier_entries(self, index: Path) -> Iterator["Entry"]:
         """Those of a resumed run's files, then the better ones that pages carry, whatever the inputs are now."""

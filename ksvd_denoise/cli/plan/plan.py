@@ -133,11 +133,12 @@ def _in_sequence(sources: list[Source], many: bool) -> list[Source]:
     """Folder by folder, with frame 9 before frame 10."""
     if not many or any(is_pipe(source.path) for source in sources):
         raise UsageError("--sequence takes a folder or several files; a stack, a video or a stream needs no option")
-
-    def natural(name: str) -> list[int | str]:
-        return [int(run) if place % 2 else run for place, run in enumerate(re.split(r"(\d+)", name.casefold()))]
-
     return sorted(sources, key=lambda source: (source.path.parent, natural(source.path.stem), source.path.name))
+
+
+def natural(name: str) -> list[int | str]:
+    """A key that sorts IMG_9 before IMG_10."""
+    return [int(run) if place % 2 else run for place, run in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 
 def _check_side_files(options: Options, many: bool) -> None:

@@ -71,6 +71,8 @@ def _source_of_atoms(denoised: Denoised, job: Job, options: Options) -> str:
         return f"whatever {options.dictionary.name} was made from, in an earlier run"
     if denoised.loaded.requests[0].dictionary:
         return "the files of this run together, not from this picture alone"
+    if options.shares_dictionary and options.sequence:
+        return "the start of the sequence, for all its frames"
     if options.shares_dictionary and (picture.more or picture.n_slices > 1):
         return f"the file's {'images' if picture.more else 'slices'} together"
     return "the first slice alone; each of the others learned its own" if picture.n_slices > 1 else "this picture"

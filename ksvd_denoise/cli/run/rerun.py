@@ -12,7 +12,10 @@ from ..plan.plan import Job
 from ..values import Level
 
 # These say where files go and how the work is run. Any other option that is not a path shapes the result.
-_NOT_REPEATED = "paths crop format recursive force skip_existing shared_dictionary threads scheduler quiet".split()  # noqa: SIM905
+_NOT_REPEATED = {
+    *("paths", "crop", "format", "recursive", "sequence", "shared_dictionary"),
+    *("force", "skip_existing", "threads", "scheduler", "quiet"),
+}
 _LIVE_IN_WINDOWS_QUOTES = '[%!$`"\u201c-\u201e]'  # to cmd, or to PowerShell
 
 

@@ -48,10 +48,11 @@ def is_index(head: bytes) -> bool:
 
 
 def index_page(entries: Sequence[Entry], title: str) -> bytes:
-    """A table of the files, with the failures first, which links to their pages."""
+    """A table that links to the files' pages. The entries come in the order of their names; failures go first."""
     columns = [column for column in _COLUMNS if any(column in entry.facts for entry in entries)]
-    ranked = enumerate(sorted(entries, key=lambda entry: _natural_order(entry.name)))
-    rows = [_row(entry, rank, columns) for rank, entry in sorted(ranked, key=lambda pair: not pair[1].failure)]
+    rows = [
+        _row(entry, rank, columns) for rank, entry in sorted(enumerate(entries), key=lambda pair: not pair[1].failure)
+    ]
     n_failed = sum(bool(entry.failure) for entry in entries)
     body = fill(
         "index.html",
@@ -62,11 +63,6 @@ def index_page(entries: Sequence[Entry], title: str) -> bytes:
         terms=fill("terms.html"),
     )
     return document(title, body, style="index.css", scripts=["sorting.js"])
-
-
-def _natural_order(name: str) -> tuple[list[str | int], str]:
-    """IMG_2 comes before IMG_10."""
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name.casefold()))], name
 
 
 def _row(entry: Entry, rank: int, columns: list[str]) -> str:
