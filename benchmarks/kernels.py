@@ -43,8 +43,9 @@ def correlate_all(signals, atoms, work):
 
 @compiled
 def pursue_all(signals, atoms, work, budget):
+    work.budgets[:] = budget
     for first in range(0, len(signals), len(work.counts)):
-        pursue(atoms, work, load_block(signals, first, len(signals), atoms.length, work), budget)
+        pursue(atoms, work, load_block(signals, first, len(signals), atoms.length, work))
 
 
 update_all = compiled(update._update.py_func)
@@ -75,7 +76,7 @@ def paste_all(sums, members, group):
 
 
 def sparse_cases(image: np.ndarray) -> Iterator[Case]:
-    signals = draw_batches(image, SIGMA, 1, PRESETS["classic"], 0)[0].signals
+    signals = draw_batches(image, np.full((1, 1), SIGMA, np.float32), 1, PRESETS["classic"], 0)[0].signals
     atoms, goal = lay_out(overcomplete_dct(8, 256), Workers(1), rounded=True), Goal(max_error=1.15 * 8)
     work, residuals = make_workspace(256, 64, 64, np.float32), padded_wide(len(signals), 64)
     with Workers(1) as workers:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from ksvd_denoise import denoise, estimate_noise
-from ksvd_denoise.noise.model import LayerNoise, NoiseModel
+from ksvd_denoise.noise.model import Curve, LayerNoise, NoiseModel
 
 from .protocol import PRESETS, Options, data, main, noisy, print_table, psnr, side_by_side
 
@@ -35,7 +35,7 @@ def cameras(options: Options) -> None:
         scores = [(psnr(truth, image), psnr(truth, denoise(image))) for _, image, truth in found]
         return [folder, *np.mean(scores, axis=0)]
 
-    print_table(["set", "noisy", "denoised"], map(row, ["cc15", "polyu"]))
+    print_table(["set", "noisy", "denoised"], map(row, ["cc15", "polyu", "renoir"]))
 
 
 def microscopes(options: Options) -> None:
@@ -75,7 +75,7 @@ def true_model(light: np.ndarray, read: float) -> NoiseModel:
     pivot = float(light.mean())
     variance = pivot + read**2
     levels = ((variance**0.5, variance**0.5 / 2),) * np.atleast_3d(light).shape[2]
-    return NoiseModel((LayerNoise(variance**0.5, levels, 1 / variance, pivot),))
+    return NoiseModel((LayerNoise(variance**0.5, levels, Curve(0, variance**0.5, read**2 / variance, variance**-0.5)),))
 
 
 def photons(light: np.ndarray, read: float) -> np.ndarray:

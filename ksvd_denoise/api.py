@@ -30,6 +30,7 @@ def denoise(
     threads: int | None = None,
     strength: float | None = None,
     chroma: float | None = None,
+    amount: float | None = None,
     separate_channels: bool = False,
     patch_size: int | None = None,
     atoms: int | None = None,
@@ -66,6 +67,8 @@ def denoise(
         By default, the cores that the process may use. The result does not depend on it.
     strength, chroma
         Scale the noise that is removed, from all planes and from the colour planes.
+    amount
+        From 0 to 1: the share of the removed noise that stays removed. Below 1 it leaves an even grain.
     separate_channels
         The channels are bands or dyes, not colours, and must never mix.
     patch_size, atoms

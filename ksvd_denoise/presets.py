@@ -9,7 +9,7 @@ from .checks import check_choice, check_count, check_number
 
 UPDATES = ("svd", "power")
 STARTS = ("builtin", "dct", "patches")
-METHOD_OPTIONS = "strength chroma patch_size atoms iterations tolerance budget sparsity update init seed".split()  # noqa: SIM905
+METHOD_OPTIONS = "strength chroma amount patch_size atoms iterations tolerance budget sparsity update init seed".split()  # noqa: SIM905
 """The settings that a user may change."""
 
 
@@ -40,6 +40,7 @@ class Settings:
 
     strength: float = 1.0
     chroma: float = 1.0
+    amount: float = 1.0
     patch_size: int = 8
     atoms: int = 256
     iterations: int = 10
@@ -58,6 +59,7 @@ class Settings:
     def __post_init__(self) -> None:
         check_number("strength", self.strength, 0, 10)
         check_number("chroma", self.chroma, 0, 10)
+        check_number("amount", self.amount, 0, 1)
         check_count("patch_size", self.patch_size, 2, 32)
         check_count("atoms", self.atoms, 1, 4096)
         check_count("iterations", self.iterations, 0, 10_000)

@@ -44,13 +44,18 @@ def update_atoms(signals, atoms, codes, exact):
     return atoms, codes
 
 
-def code_and_average(plane, atoms, max_error, noisy_weight):
+def level_at(grid, corner, side):
+    return grid[(corner[0] + side // 2) // 4, (corner[1] + side // 2) // 4]
+
+
+def code_and_average(plane, atoms, max_error, sigmas, noisy_weight):
     side = round(atoms.shape[1] ** 0.5)
     sums, weights = noisy_weight * plane, np.full(plane.shape, float(noisy_weight))
     for top, left in np.ndindex(plane.shape[0] - side + 1, plane.shape[1] - side + 1):
         at = np.s_[top : top + side, left : left + side]
         centred = (plane[at] - plane[at].mean()).ravel()
-        sums[at] += plane[at].mean() + (omp(centred, atoms, max_error=max_error) @ atoms).reshape(side, side)
+        budget = max_error * level_at(sigmas, (top, left), side)
+        sums[at] += plane[at].mean() + (omp(centred, atoms, max_error=budget) @ atoms).reshape(side, side)
         weights[at] += 1
     return sums / weights
 
@@ -107,7 +112,8 @@ def refinement_round(noisy, guide, partial, sigmas, round_, number):
         ranked = sorted((np.float32(distance).view(np.int32) >> 12, at) for at, distance in distances.items())
         members = sorted(at for _, at in ranked[: round_.size])
         places = [np.s_[top : top + side, left : left + side] for top, left in members]
-        for plane, sigma in enumerate(sigmas):
+        for plane, grid in enumerate(sigmas):
+            sigma = np.sqrt(np.mean([level_at(grid, member, side) ** 2 for member in members]))
             before, best, current = (np.array([each[plane][at] for at in places]) for each in (noisy, guide, partial))
             removed = np.sqrt(np.mean(np.square(before - current)[::2, :, :8])) if number else 0
             left_in = max(1 - removed / sigma, round_.keep + 1e-3)

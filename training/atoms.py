@@ -16,7 +16,7 @@ from ksvd_denoise.restore.pyramid import halve
 
 # Bundled with scikit-image, each CC0 or in the public domain. None is in a benchmark set.
 PHOTOS = ("astronaut", "brick", "camera", "chelsea", "coffee", "coins", "grass", "gravel", "rocket", "text")
-SIGMA = 8  # the photos are clean: this only sets how closely they are fitted
+SIGMA = np.full((1, 1), 8, np.float32)  # the photos are clean: this only sets how closely they are fitted
 SETTINGS = replace(PRESETS["classic"], iterations=200, training_patches=250_000, fresh_patches=True)
 
 

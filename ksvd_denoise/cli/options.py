@@ -77,6 +77,9 @@ class Options:
     ] = None
     strength: Annotated[float | None, _noise("Scale what is removed (1 by default).", metavar="F")] = None
     chroma: Annotated[float | None, _noise("Scale what is removed from colour alone.", metavar="F")] = None
+    amount: Annotated[
+        float | None, _noise("From 0 to 1: the share that stays removed; less leaves even grain.", metavar="F")
+    ] = None
     separate_channels: Annotated[
         bool, _noise("Never mix channels: for RGB that holds dyes, not colours.", "--separate-channels")
     ] = False

@@ -1,7 +1,6 @@
 """What the tasks do: find a layer's noise, fit to a sample all that its tiles share, and restore a tile."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +11,12 @@ from ..image.cutout import slices_of
 from ..image.image import Image
 from ..noise.estimate.measure import measure_layer, white_layer
 from ..noise.model import LayerNoise, NoiseModel
-from ..noise.whiten.whitening import Whitening
+from ..noise.treatment import Treatment, treatments_for
 from ..presets import Settings
-from ..progress import Advance, Listener, ignore
+from ..progress import Advance, Listener, ignore, part
 from ..restore.dictionary import Dictionary
-from ..restore.learning import draw_batches, learn_planes, pool
-from ..restore.scales import Method, Planes, noise_level_of, restore_planes
-from ..sparse.ksvd import Batch
+from ..restore.learning import learn_planes, training_batches
+from ..restore.scales import Method, noise_level_of, restore_planes
 from .sampling import Sample
 from .tiles import Tile
 
@@ -26,55 +24,63 @@ Sigma = float | NoiseModel | None
 
 
 class Fitted(NamedTuple):
-    whitening: Whitening
-    method: Method
+    """For a layer, or for each of its channels if their noise keeps them apart."""
+
+    parts: list[tuple[Treatment, Method]]
+    dictionary: Dictionary
 
     def restore(self, tile: Tile, workers: Workers, advance: Advance = ignore, dtype: Any = None) -> np.ndarray:
         """The denoised pixels of the tile's core."""
-        planes = self.whitening.forward(tile.cutout)
-        restore_planes(Planes(planes, tile.outer, tile.core, self.whitening.levels), self.method, workers, advance)
-        # The inverse looks at neighbours too, so the margin is dropped last.
-        restored = tile.restored.within(tile.outer).spans
-        pixels = self.whitening.inverse(planes[:, *restored], tile.cutout.at(restored), dtype)
-        return pixels[tile.core.within(tile.restored).spans]
+        results = []
+        for treatment, method in self.parts:
+            cutout, planes = treatment.whiten(tile.cutout, tile.outer, tile.core)
+            restore_planes(planes, method, workers, part(advance, 1 / len(self.parts)))
+            # The inverse looks at neighbours too, so the margin is dropped last.
+            restored = tile.restored.within(tile.outer).spans
+            pixels = cutout.pixels[restored].astype(dtype or cutout.pixels.dtype, copy=False)
+            if planes.levels.any():
+                pixels = treatment.whitening.inverse(
+                    planes.values[:, *restored], cutout.at(restored), tile.restored, dtype
+                )
+            results.append(pixels[tile.core.within(tile.restored).spans])
+        return results[0] if len(results) == 1 else np.concatenate(results, axis=-1)
 
 
 def check_sigma(image: Image, sigma: Sigma) -> None:
     if isinstance(sigma, NoiseModel):
-        if [len(layer.levels) for layer in sigma.layers] != [len(layer.planes) for layer in image.layers]:
+        counts = [sum(len(noise.levels) for noise in sigma.for_planes(layer.planes)) for layer in image.layers]
+        if counts != [len(layer.planes) for layer in image.layers] or sigma.n_planes != sum(counts):
             raise OptionError("sigma", "is a noise model for an image with other channels")
     elif sigma is not None:
         check_number("sigma", sigma)
 
 
-def find_noise(sigma: Sigma, number: int, sample: Sample, workers: Workers) -> LayerNoise:
-    """The noise of the layer of this number: given as a model or a sigma, or else measured."""
+def find_noise(sigma: Sigma, planes: range, sample: Sample, workers: Workers) -> tuple[LayerNoise, ...]:
+    """Given as a model or a sigma, or else measured."""
     if isinstance(sigma, NoiseModel):
-        return sigma.layers[number]
-    return measure_layer(slices_of(sample)) if sigma is None else white_layer(float(sigma), slices_of(sample))
+        return sigma.for_planes(planes)
+    return measure_layer(sample) if sigma is None else (white_layer(float(sigma), slices_of(sample)),)
 
 
 def fit_layer(
-    noise: LayerNoise,
+    noises: tuple[LayerNoise, ...],
     sample: Sample,
     settings: Settings,
     dictionary: Dictionary | None,
     workers: Workers,
     progress: Listener = ignore,
 ) -> Fitted:
-    """Fix the whitening and, unless a dictionary is given, learn one."""
-    whitening = Whitening.fitted(noise, sample, settings.strength, settings.chroma)
-    whitened, sigmas = list(map(whitening.forward, sample)), whitening.levels[:, 0]
-    batches_of = partial(training_batches, whitened, sigmas, settings)
-    dictionary = dictionary or learn_planes(batches_of, len(sigmas), settings, workers, progress)
-    noise_level = noise_level_of([luma for planes in whitened for luma in planes[0]], sigmas[0])
-    return Fitted(whitening, Method(replace(settings, patch_size=dictionary.patch_size), dictionary, noise_level))
-
-
-def training_batches(
-    whitened: list[np.ndarray], sigmas: np.ndarray, settings: Settings, plane: int, share: float = 1.0, key: int = 0
-) -> list[Batch]:
-    """Patches from one plane of a whitened sample. `share` and `key` are those of `draw_batches`."""
-    slices, sigma = [values for planes in whitened for values in planes[plane]], float(sigmas[plane])
-    keyed = enumerate(slices, key * len(slices))
-    return pool([draw_batches(values, sigma, share / len(slices), settings, each) for each, values in keyed])
+    """Fix how noise is made white and read from place to place and, unless a dictionary is given, learn one."""
+    treated = treatments_for(noises, sample, settings)
+    planes = [(whitened, plane) for _, whitened in treated for plane in range(len(whitened[0].values))]
+    dictionary = dictionary or learn_planes(
+        lambda number: training_batches(*planes[number], settings), len(planes), settings, workers, progress
+    )
+    settings = replace(settings, patch_size=dictionary.patch_size)
+    parts = []
+    for treatment, whitened in treated:
+        own = dictionary.for_planes(range(treatment.channels.start, treatment.channels.stop))
+        parts.append(
+            (treatment, Method(settings, own, treatment.levels, noise_level_of(whitened, treatment.levels[0, 0])))
+        )
+    return Fitted(parts, dictionary)

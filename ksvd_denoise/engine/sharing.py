@@ -1,26 +1,30 @@
 """What is found from samples alone, to serve many pictures: a noise model, and one dictionary."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
 
 from ..compute.workers import Workers
 from ..noise.model import NoiseModel
-from ..noise.whiten.whitening import Whitening
+from ..noise.treatment import treatments_for
 from ..presets import Settings
 from ..progress import Listener, ignore
 from ..restore.dictionary import Dictionary
-from ..restore.learning import learn_planes, pool
+from ..restore.learning import learn_planes, pool, training_batches
 from ..sparse.ksvd import Batch
-from .fit import Sigma, find_noise, training_batches
+from .fit import Sigma, find_noise
 from .sampling import Sample
 
 
 def noise_of(samples: list[Sample], sigma: Sigma, threads: int | None = None) -> NoiseModel:
     """From a sample of each layer."""
+    firsts = np.cumsum([0, *(sample[0].pixels.shape[-1] for sample in samples)]).tolist()
+    planes = [range(*pair) for pair in pairwise(firsts)]
     with Workers(threads) as workers:
-        noises = workers.map(lambda number: find_noise(sigma, number, samples[number], workers), range(len(samples)))
-    return NoiseModel(tuple(noises))
+        noises = workers.map(lambda at: find_noise(sigma, planes[at], samples[at], workers), range(len(samples)))
+    return NoiseModel(sum(noises, ()))
 
 
 def learn_shared(
@@ -33,12 +37,13 @@ def learn_shared(
     """From the samples of up to `count` images, which come one at a time and each give an equal share of patches."""
     drawn: defaultdict[int, list[list[Batch]]] = defaultdict(list)
     for key, (samples, sigma) in enumerate(images):
-        planes = itertools.count()
-        for sample, noise in zip(samples, noise_of(samples, sigma, threads).layers, strict=True):
-            whitening = Whitening.fitted(noise, sample, settings.strength, settings.chroma)
-            whitened, sigmas = list(map(whitening.forward, sample)), whitening.levels[:, 0]
-            for plane in range(len(sigmas)):
-                drawn[next(planes)].append(training_batches(whitened, sigmas, settings, plane, 1 / count, key))
+        noise, number = noise_of(samples, sigma, threads), 0
+        for sample in samples:
+            noises = noise.for_planes(range(number, number + sample[0].pixels.shape[-1]))
+            for _, whitened in treatments_for(noises, sample, settings):
+                for plane in range(len(whitened[0].values)):
+                    drawn[number].append(training_batches(whitened, plane, settings, 1 / count, key))
+                    number += 1
     if not drawn:
         return None
     with Workers(threads) as workers:

@@ -53,5 +53,7 @@ def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
         fit = Task(fit_layer, (sample_of([cutout]), request.settings, given and given.for_planes(layer.planes)))
         return Chain(index, layer, fit, {tile.core: Task(Fitted.restore, (tile,)) for tile in tiles_of(cutout)})
 
-    noises = [Task(find_noise, (number, sample)) for number, sample in enumerate(samples_of(image))]
+    noises = [
+        Task(find_noise, (layer.planes, sample)) for layer, sample in zip(image.layers, samples_of(image), strict=True)
+    ]
     return noises, [[chain(index, layer) for layer in image.layers] for index in image.slices]

@@ -34,24 +34,25 @@ def run_on_threads(
     advance = part(meter(lambda done: progress(Progress("restore", done))), 1 / n_tiles)
 
     def run(chain: Chain) -> Dictionary | None:
-        fitted = chain.fit.run(noise.layers[chain.layer.number], workers, progress if chain is first else ignore)
+        fitted = chain.fit.run(noises[chain.layer.number], workers, progress if chain is first else ignore)
 
         def restore(region: Region) -> None:
             pixels = chain.restores[region].run(fitted, workers, advance, out.array.dtype)
             out.store(chain.slice, chain.layer, region, pixels)
 
         workers.map(restore, regions, at_once)
-        return fitted.method.dictionary if chain.slice == first.slice else None
+        return fitted.dictionary if chain.slice == first.slice else None
 
     with Workers(threads) as workers:
         if request.sigma is None:
             progress(Progress("measure", 0.0))
-        noise = NoiseModel(tuple(workers.map(lambda task: task.run(request.sigma, workers), noise_tasks)))
-        if noise.sigma == 0:
+        noises = workers.map(lambda task: task.run(request.sigma, workers), noise_tasks)
+        noise = NoiseModel(sum(noises, ()))
+        if not any(layer.sigma or layer.is_measured for layer in noise.layers):  # a sample may have missed the noise
             np.copyto(out.array, image.array, casting="unsafe")
         else:
             learned = workers.map(run, [chain for row in chains for chain in row], max(at_once // len(regions), 1))
-            dictionary = dictionary or Dictionary.joined(list(filter(None, learned)))
+            dictionary = dictionary or (Dictionary.joined(list(filter(None, learned))) if noise.sigma else None)
             out.alpha[:] = image.alpha
     progress(Progress("restore", 1.0))
     return Outcome(out.array, noise, dictionary)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ..image.cutout import Cutout
 from ..image.region import Region
+from ..restore.levels import CELL
 from ..restore.scales import MARGIN
 
 TILE_SIDE = 1440  # at most
-_READ_MARGIN = 144  # pixels around a tile that feed its coarse scales: 36 of the quarter scale's
-_ALIGNMENT = 16  # keeps the pyramid's and JPEG's grids in step between tiles
+_READ_MARGIN = 160  # pixels around a tile that feed its coarse scales: 40 of the quarter scale's
 
 
 class Tile(NamedTuple):
@@ -43,4 +43,5 @@ def _cuts(extent: int) -> list[int]:
 
 
 def aligned(position: float) -> int:
-    return int(position) // _ALIGNMENT * _ALIGNMENT
+    """Keeps the grids of cells, of the pyramid and of a JPEG in step between tiles."""
+    return int(position) // CELL * CELL

@@ -21,6 +21,9 @@ class Cutout(NamedTuple):
         depth, height, width, _ = self.pixels.shape
         return Region(0, 0, height, width, 0, depth)
 
+    def channels(self, span: slice) -> "Cutout":
+        return self._replace(pixels=self.pixels[..., span])
+
     def at(self, index: Any) -> "Cutout":
         return Cutout(self.pixels[index], None if self.valid is None else self.valid[index], self.limits)
 

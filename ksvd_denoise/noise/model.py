@@ -1,35 +1,56 @@
-"""What is known about the noise of a picture: how it varies with brightness, scale and colour."""
+"""What is known about a camera's noise, apart from any picture: a curve against brightness, and typical levels."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 _REAL_CHANGE = 1.2  # estimates of the same noise in different frames stay within this factor
 
 
+class Curve(NamedTuple):
+    """At t = max(brightness - start, 0) / unit, the variance is in proportion to floor + slope t + bend t².
+
+    The three terms are read noise, photons and speckle. Their sum is 1 at the picture's mean brightness.
+    """
+
+    start: float
+    unit: float  # the noise that the fit found there
+    floor: float
+    slope: float
+    bend: float = 0.0
+
+    def variance_at(self, brightness: np.ndarray) -> np.ndarray:
+        above = np.maximum(np.asarray(brightness, np.float64) - self.start, 0) / self.unit
+        return self.floor + above * (self.slope + self.bend * above)
+
+
 @dataclass(frozen=True)
 class LayerNoise:
     """The noise of one grey channel or one RGB triple, in the picture's own units.
 
-    At brightness x the variance is `sigma**2 * max(1 + slope * (x - pivot), floor)`. `levels[plane][scale]`
-    is the white noise to remove, at the pivot's brightness, from luma and each chroma plane at each halving.
+    `levels[plane][scale]` is the typical white noise to remove from luma and each chroma plane at each halving, where
+    the curve is 1. If it `is_measured`, the levels are read again from each picture, place by place.
     """
 
     sigma: float
     levels: tuple[tuple[float, ...], ...]
-    slope: float = 0.0
-    pivot: float = 0.0
-    floor: float = 0.001
+    curve: Curve | None = None
+    is_measured: bool = False
 
     def sigma_at(self, brightness: np.ndarray) -> np.ndarray:
-        """The standard deviation of a sample at each brightness."""
-        variance = 1 + self.slope * (np.asarray(brightness, np.float64) - self.pivot)
-        return self.sigma * np.sqrt(np.maximum(variance, self.floor))
+        """The typical standard deviation of a sample at each brightness."""
+        return self.sigma * np.sqrt(self.curve.variance_at(brightness) if self.curve else np.ones(np.shape(brightness)))
+
+    @property
+    def is_white(self) -> bool:
+        """Whether it is also even, once the curve is allowed for. Only then are two scales enough."""
+        return len(self.levels[0]) == 2
 
     @property
     def is_coarse(self) -> bool:
         """Whether neighbouring pixels share their noise, as after demosaicing, resizing or JPEG."""
-        return any(plane[1] != plane[0] / 2 for plane in self.levels)
+        return any(plane[1] > 0.6 * plane[0] for plane in self.levels)
 
     def resembles(self, other: "LayerNoise") -> bool:
         """Whether both could be readings of the same noise."""
@@ -37,14 +58,22 @@ class LayerNoise:
             return False
         if not (self.sigma and other.sigma):
             return self.sigma == other.sigma
-        brightness = np.array([self.pivot if self.slope else other.pivot])
-        ratio = self.sigma_at(brightness)[0] / other.sigma_at(brightness)[0]
-        return bool(1 / _REAL_CHANGE < ratio < _REAL_CHANGE)
+        curve = self.curve or other.curve
+        brightness = np.array(_where_it_is_one(curve) if curve else 0.0)
+        return bool(1 / _REAL_CHANGE < self.sigma_at(brightness) / other.sigma_at(brightness) < _REAL_CHANGE)
+
+
+def _where_it_is_one(curve: Curve) -> float:
+    rest = max(1 - curve.floor, 0)
+    return curve.start + curve.unit * 2 * rest / (curve.slope + (curve.slope**2 + 4 * curve.bend * rest) ** 0.5 or 1)
 
 
 @dataclass(frozen=True)
 class NoiseModel:
-    """The noise of a picture, layer by layer. `denoise` takes it in place of a sigma."""
+    """The noise of a picture, layer by layer. `denoise` takes it in place of a sigma.
+
+    Red, green and blue are three layers here if their noise is too unlike to be removed together.
+    """
 
     layers: tuple[LayerNoise, ...]
 
@@ -53,13 +82,24 @@ class NoiseModel:
         """The typical standard deviation of a sample, in the picture's own units."""
         return float(np.hypot.reduce([layer.sigma for layer in self.layers]) / np.sqrt(len(self.layers)))
 
+    @property
+    def n_planes(self) -> int:
+        return sum(len(layer.levels) for layer in self.layers)
+
     def describe(self) -> str:
         """The kind of noise, in a few words."""
         if self.sigma == 0:
             return "no noise"
-        if any(layer.slope for layer in self.layers):
-            return "shot noise"
-        return "correlated noise" if any(layer.is_coarse for layer in self.layers) else "white noise"
+        if curves := [layer.curve for layer in self.layers if layer.curve]:
+            above = (_where_it_is_one(curves[0]) - curves[0].start) / curves[0].unit
+            return "speckle" if curves[0].bend * above**2 > 0.25 else "shot noise"
+        if any(layer.is_coarse for layer in self.layers):
+            return "correlated noise"
+        return "white noise" if all(layer.is_white for layer in self.layers) else "uneven noise"
+
+    def for_planes(self, planes: range) -> tuple[LayerNoise, ...]:
+        firsts = np.cumsum([0, *(len(layer.levels) for layer in self.layers)])
+        return tuple(layer for layer, first in zip(self.layers, firsts, strict=False) if first in planes)
 
     def steadied(self, previous: "NoiseModel | None") -> "NoiseModel":
         """For the next frame of a stream: the previous model, unless the noise has really changed."""

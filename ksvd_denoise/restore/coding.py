@@ -12,6 +12,7 @@ from ..sparse.atoms import Atoms, Workspace, make_workspace
 from ..sparse.coding import Goal
 from ..sparse.pursuit import pursue, synthesise
 from .averaging import EXTRAS, SUMS, WEIGHTS, finish_in_bands, make_spread, paint_in_bands, spread_corners
+from .levels import level_at
 from .patches import cut_centred, paste
 from .state import State
 
@@ -20,11 +21,14 @@ _OPERATIONS_A_CALL = 10**9  # keeps Ctrl-C prompt with a large dictionary
 # Above this many times the energy of its noise, float32 cannot resolve a patch's budget. The noise is then a
 # thousandth of its contrast, and the patch is kept as it is.
 BEYOND_PRECISION = 1e6
+# Unless the user says otherwise. The work grows with the cube of a code's length, and a patch that needs more atoms
+# has next to no noise to lose: it is kept as it is too.
+MOST_ATOMS = 64
 
 
 class Coder(NamedTuple):
     atoms: Atoms
-    goal: Goal
+    goal: Goal  # for noise of sigma 1
     spacing: int  # one patch in this many is coded
     noisy_weight: float  # of a noisy pixel in the average, beside 1 for each patch that could cover it
 
@@ -49,13 +53,13 @@ def code_and_average(state: State, plane: int, coder: Coder, workers: Workers, a
     n_rows = region.height - side + 1
     n_bands = -(-n_rows // _BAND_ROWS)
     run = max(_OPERATIONS_A_CALL * spacing // (region.width * atoms.n_atoms * atoms.length), 1)
-    limits = (goal.max_error**2, BEYOND_PRECISION * (float(state.sigmas[plane]) * side) ** 2)
+    sigmas, limits = state.sigmas[plane], (goal.max_error**2, BEYOND_PRECISION * side**2)
 
     def paint(band: int) -> None:
         work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32)
         bottom = min((band + 1) * _BAND_ROWS, n_rows)
         for top in range(band * _BAND_ROWS, bottom, run):
-            _paint(noisy, region.width, (top, min(top + run, bottom)), lattice, atoms, work, limits, canvas)
+            _paint(noisy, sigmas, region.width, (top, min(top + run, bottom)), lattice, atoms, work, limits, canvas)
         advance(1 / n_bands)
 
     def finish(top: int, bottom: int) -> None:
@@ -69,17 +73,19 @@ def code_and_average(state: State, plane: int, coder: Coder, workers: Workers, a
 
 @step
 def _code_block(
-    atoms: Atoms, work: Workspace, corners: np.ndarray, n_patches: int, budget: float, side: int, sums: np.ndarray
+    atoms: Atoms, work: Workspace, corners: np.ndarray, n_patches: int, side: int, sums: np.ndarray
 ) -> None:
-    pursue(atoms, work, n_patches, budget)
+    pursue(atoms, work, n_patches)
     for patch in range(n_patches):
-        synthesise(atoms, work, patch, work.signals, patch, residual=False)
+        if not (work.counts[patch] == MOST_ATOMS and work.errors[patch] > work.budgets[patch] > 0):
+            synthesise(atoms, work, patch, work.signals, patch, residual=False)
         paste(work.signals, patch, sums, corners[patch, 0], corners[patch, 1], side)
 
 
 @kernel
 def _paint(
     noisy: np.ndarray,
+    sigmas: np.ndarray,
     width: int,
     rows: tuple[int, int],
     lattice: _Lattice,
@@ -98,15 +104,17 @@ def _paint(
             mean, energy = cut_centred(noisy, top, left, side, work.signals, waiting)
             canvas[WEIGHTS, top, left] += 1
             canvas[EXTRAS, top, left] += mean
-            if energy > ceiling:
+            variance = level_at(sigmas, top, left, side) ** 2
+            if energy > ceiling * variance:
                 paste(work.signals, waiting, sums, top, left, side)
-            elif energy > budget:
+            elif energy > budget * variance:
+                work.budgets[waiting] = budget * variance
                 work.energies[waiting], corners[waiting, 0], corners[waiting, 1] = energy, top, left
                 waiting += 1
                 if waiting == len(corners):
-                    _code_block(atoms, work, corners, waiting, budget, side, sums)
+                    _code_block(atoms, work, corners, waiting, side, sums)
                     waiting = 0
-    _code_block(atoms, work, corners, waiting, budget, side, sums)
+    _code_block(atoms, work, corners, waiting, side, sums)
 
 
 @kernel

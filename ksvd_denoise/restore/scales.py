@@ -12,8 +12,9 @@ from ..presets import Recipe, Settings
 from ..progress import Advance, part
 from ..sparse.atoms import lay_out
 from ..sparse.coding import Goal
-from .coding import Coder, code_and_average
+from .coding import MOST_ATOMS, Coder, code_and_average
 from .dictionary import Dictionary
+from .levels import CELL, grid_of
 from .pyramid import halve, lend_low_frequencies
 from .refine.rounds import refine
 from .state import make_state
@@ -34,7 +35,10 @@ class Planes(NamedTuple):
     values: np.ndarray  # float32 (planes, depth, rows, columns), of `outer`
     outer: Region
     core: Region
-    levels: np.ndarray  # (planes, scales): the sigma to remove on this scale and on each coarser one; 0 for none
+    # (planes, scales, depth, rows, columns): maps of the sigma to remove, on this scale and on each coarser one.
+    # One value may serve all over, and planes at the end that have no noise may be left out.
+    levels: np.ndarray
+    cell: int = CELL  # pixels for each value of a map
 
 
 class Method(NamedTuple):
@@ -42,13 +46,14 @@ class Method(NamedTuple):
 
     settings: Settings
     dictionary: Dictionary
+    levels: np.ndarray  # (planes, scales) the typical ones
     noise_level: float  # which picks the recipe: see `noise_level_of`
 
 
-def noise_level_of(lumas: list[np.ndarray], sigma: float) -> float:
+def noise_level_of(sample: list[Planes], sigma: float) -> float:
     """Luma's sigma if the picture spanned 0 to 255. Its range is read from means, which noise widens little."""
     means = []
-    for luma in lumas:
+    for luma in (luma for planes in sample for luma in planes.values[0]):
         rows, columns = (np.arange(0, extent, 4 + extent // 64) for extent in luma.shape)
         spots = luma.take(rows[:, None] + np.arange(4), 0, mode="clip").mean(axis=1)
         means.append(spots.take(columns[:, None] + np.arange(4), 1, mode="clip").mean(axis=2).ravel())
@@ -60,42 +65,45 @@ def noise_level_of(lumas: list[np.ndarray], sigma: float) -> float:
 def restore_planes(planes: Planes, method: Method, workers: Workers, advance: Advance) -> None:
     """Denoise the core and its margin in place, slice by slice."""
     # Chroma with no noise, as in grey stored as RGB, takes no part.
-    count = len(planes.values) if planes.levels[1:].any() else 1
+    count = len(planes.levels) if planes.levels[1:].any() else 1
     recipe = method.settings.recipe_for(method.noise_level)
+    if planes.levels.shape[1] > 2:  # noise that is not white has more in its low frequencies than patches can see
+        recipe = recipe._replace(coarse_share=1.0)
     for front in range(planes.outer.depth):
-        one = planes._replace(values=planes.values[:count, front : front + 1], levels=planes.levels[:count])
+        one = planes._replace(values=planes.values[:count, front : front + 1], levels=planes.levels[:count, :, front])
         _restore_pyramid(one, method, recipe, workers, part(advance, 1 / planes.outer.depth))
 
 
 def _restore_pyramid(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:
     """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies."""
-    fine, shares = planes.values[:, 0], _coarse_shares(planes.levels, recipe)
+    fine, shares = planes.values[:, 0], _coarse_shares(planes, recipe)
     if not shares.any() or min(fine.shape[1:]) < _SMALLEST_HALVED:
         _restore_scale(planes, method, recipe, workers, advance)
         return
     coarse = np.stack(workers.map(halve, list(fine)))
-    halved = Planes(coarse[:, None], planes.outer.halved(), planes.core.halved(), planes.levels[:, 1:])
-    coarse_recipe = recipe._replace(rounds=recipe.coarse_rounds)
+    halved = Planes(
+        coarse[:, None], planes.outer.halved(), planes.core.halved(), planes.levels[:, 1:], planes.cell // 2
+    )
+    coarse_recipe, coarse_method = (
+        recipe._replace(rounds=recipe.coarse_rounds),
+        method._replace(levels=method.levels[:, 1:]),
+    )
     steps = [
         partial(_restore_scale, planes, method, recipe, workers, part(advance, 1 - _COARSE_WORK)),
-        partial(_restore_pyramid, halved, method, coarse_recipe, workers, part(advance, _COARSE_WORK)),
+        partial(_restore_pyramid, halved, coarse_method, coarse_recipe, workers, part(advance, _COARSE_WORK)),
     ]
     workers.map(call, steps)
     workers.map(lambda at: lend_low_frequencies(fine[at], coarse[at], shares[at]), np.flatnonzero(shares).tolist())
 
 
-def _coarse_shares(levels: np.ndarray, recipe: Recipe) -> np.ndarray:
-    """For each plane, from the recipe's share under white noise up to 1 where the next scale holds far more."""
-    if levels.shape[1] == 1:
-        return np.zeros(len(levels))
-    rise = np.divide(2 * levels[:, 1], levels[:, 0], out=np.full(len(levels), 2.0), where=levels[:, 0] > 0)
-    shares = recipe.coarse_share + (1 - recipe.coarse_share) * (np.log2(np.clip(rise, 1, 8)) / 3)
-    return shares * levels[:, 1:].any(axis=1)
+def _coarse_shares(planes: Planes, recipe: Recipe) -> np.ndarray:
+    """For each plane, of its low frequencies, the share that the next scale supplies."""
+    return recipe.coarse_share * planes.levels[:, 1:].any(axis=(1, 2, 3))
 
 
 def _restore_scale(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:
-    settings, sigmas = method.settings, np.ascontiguousarray(planes.levels[:, 0], np.float64)
-    if not sigmas.any():
+    settings, coded = method.settings, np.flatnonzero(planes.levels[:, 0].any(axis=(1, 2))).tolist()
+    if not coded:
         advance(1.0)
         return
     region = planes.core.grown(MARGIN, planes.outer)
@@ -103,16 +111,17 @@ def _restore_scale(planes: Planes, method: Method, recipe: Recipe, workers: Work
     if min(region.height, region.width) < _THINNEST_REFINED:
         recipe = Recipe(recipe.up_to)
     least = max([settings.patch_size, *(each.search_side + each.side - 1 for each in recipe.rounds)])
+    sigmas = grid_of(planes.levels[:, 0], planes.cell, region.within(planes.outer))
     state = make_state(_at_least(noisy, least), sigmas, region, refined=bool(recipe.rounds))
     advance = part(advance, 1 / (1 + len(recipe.rounds)))
 
     def code(plane: int) -> None:
         atoms = lay_out(method.dictionary.atoms[plane], workers, rounded=True)
-        goal = Goal(settings.sparsity, settings.budget * settings.patch_size * float(sigmas[plane]))
+        goal = Goal(settings.sparsity or MOST_ATOMS, settings.budget * settings.patch_size)
         coder = Coder(atoms, goal, recipe.spacing, min(_NOISY_WEIGHT / method.noise_level, _MOST_NOISY_WEIGHT))
-        code_and_average(state, plane, coder, workers, part(advance, 1 / np.count_nonzero(sigmas)))
+        code_and_average(state, plane, coder, workers, part(advance, 1 / len(coded)))
 
-    workers.map(code, np.flatnonzero(sigmas).tolist())
+    workers.map(code, coded)
     for number, round_ in enumerate(recipe.rounds):
         refine(state, round_, number, workers, advance)
     noisy[:] = state.guide[:, : region.height, : region.width]

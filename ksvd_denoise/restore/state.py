@@ -15,7 +15,7 @@ class State(NamedTuple):
     guide: np.ndarray  # the best estimate so far
     partial: np.ndarray  # the estimate with some of the noise left in, which the next round works on
     canvas: np.ndarray  # (n_planes, 3, rows, columns): see `averaging`
-    sigmas: np.ndarray  # (n_planes,) a plane whose sigma is 0 is left alone
+    sigmas: np.ndarray  # float32, a grid for each plane, from `levels.grid_of`; a place whose sigma is 0 is left alone
     region: Region  # grids of patches are anchored to the picture, so tiles agree where they overlap
 
 

@@ -33,6 +33,7 @@ class Workspace(NamedTuple):
 
     signals: np.ndarray  # (block, length)
     energies: np.ndarray  # (block,) their squared norms
+    budgets: np.ndarray  # (block,) the squared errors that they may keep
     counts: np.ndarray  # (block,) the result: how many atoms,
     chosen: np.ndarray  # (block, most) which,
     weights: np.ndarray  # (block, most) and their coefficients
@@ -77,6 +78,7 @@ def make_workspace(n_atoms: int, length: int, most: int, dtype: Any) -> Workspac
     return Workspace(
         signals=padded_wide(block, length, dtype),
         energies=np.zeros(block, dtype),
+        budgets=np.zeros(block),
         counts=np.zeros(block, np.uint32),
         chosen=padded(block, most, dtype=np.uint32),
         weights=padded(block, most, dtype=dtype),

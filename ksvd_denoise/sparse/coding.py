@@ -66,9 +66,9 @@ def _code_by_pursuit(
     codes: Codes,
     residuals: np.ndarray,
 ) -> int:
-    used = 0
+    used, work.budgets[:] = 0, budget
     for first in range(span[0], span[1], len(work.counts)):
         n_signals = load_block(signals, first, span[1], atoms.length, work)
-        pursue(atoms, work, n_signals, budget)
+        pursue(atoms, work, n_signals)
         used = store_block(atoms, work, first, n_signals, codes, used, residuals)
     return used

@@ -70,13 +70,13 @@ def _extend(work: Workspace, signal: int, count: int, scale: float, gain: float)
 
 
 @step
-def pursue(atoms: Atoms, work: Workspace, n_signals: int, budget: float) -> None:
-    """Code the workspace's signals until each squared error is within `budget` or the workspace is full."""
+def pursue(atoms: Atoms, work: Workspace, n_signals: int) -> None:
+    """Code the workspace's signals until each squared error is within its budget or the workspace is full."""
     correlate(atoms, work, n_signals)
     n_open = 0
     for signal in range(n_signals):
         work.counts[signal], work.errors[signal], work.open[n_open] = 0, work.energies[signal], signal
-        n_open += work.energies[signal] > budget
+        n_open += work.energies[signal] > work.budgets[signal]
     count = 0
     while n_open and count < len(work.basis):
         for place in range(n_open):
@@ -92,7 +92,7 @@ def pursue(atoms: Atoms, work: Workspace, n_signals: int, budget: float) -> None
             _extend(work, signal, count, scale, correlation * scale)
             work.errors[signal] -= (correlation * scale) ** 2
             work.counts[signal], work.open[still_open] = count + 1, signal
-            still_open += work.errors[signal] > budget or budget == 0
+            still_open += work.errors[signal] > work.budgets[signal] or work.budgets[signal] == 0
         n_open, count = still_open, count + 1
 
 

@@ -21,7 +21,6 @@ def volumes(count):
     return np.stack([noisy(seed=seed) for seed in range(count)], axis=-1)
 
 
-@pytest.mark.xfail(strict=True, reason="the noise estimator takes a map's speckle of classes for noise")
 def test_a_map_of_a_few_classes_is_untouched(ksvd):
     ksvd(FAULTS / "landcover.tif", "out.tif")
     np.testing.assert_array_equal(load("out.tif"), load(FAULTS / "landcover.tif"))

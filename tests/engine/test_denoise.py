@@ -198,3 +198,10 @@ def test_arrays_are_freed_without_the_garbage_collector():
         assert [reference() is None for reference in references] == [True, True]
     finally:
         gc.enable()
+
+
+def test_large_patches_under_a_tiny_sigma_take_few_atoms_and_lose_nothing():
+    image, records = noisy(GREY[:60, :60], 5), []
+    result = denoise(image, 0.1, patch_size=17, preset="classic", iterations=2, progress=records.append)
+    assert 0 < max(record.atoms_per_patch for record in records) <= 64
+    assert np.abs(result - image).max() < 0.5

@@ -60,7 +60,7 @@ def test_a_deep_tile_is_restored_as_its_slices_are():
     counts[1, 20:30, 40:60] = np.nan
     deep = Cutout(counts)
     with Workers() as workers:
-        fitted = fit_layer(find_noise(None, 0, [deep], workers), [deep], PRESETS["fast"], None, workers)
+        fitted = fit_layer(find_noise(None, range(3), [deep], workers), [deep], PRESETS["fast"], None, workers)
         whole = fitted.restore(*tiles_of(deep), workers)
         alone = [fitted.restore(*tiles_of(deep.at([number])), workers) for number in range(3)]
     np.testing.assert_allclose(whole, np.concatenate(alone), atol=1e-4)

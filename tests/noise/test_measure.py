@@ -10,13 +10,14 @@ from ksvd_denoise.image.cutout import Cutout
 from ksvd_denoise.noise.estimate.measure import measure_layer, rough_sigma
 from ksvd_denoise.noise.model import NoiseModel
 
-# The regressor was trained on neither.
+# The network was trained on neither.
 COLOUR = stereo_motorcycle()[0][60:444, 150:534].astype(np.float64)
 GREY = COLOUR.mean(axis=2)
 
 
 def measured(pixels, valid=None):
-    return measure_layer([Cutout(np.atleast_3d(pixels), valid, None)])
+    (noise,) = measure_layer([Cutout(np.atleast_3d(pixels), valid).at(None)])
+    return noise
 
 
 def with_noise(clean, sigma, seed=0):
@@ -94,7 +95,9 @@ def test_small_and_thin_pictures_are_read(shape):
 def test_the_reading_follows_scale_and_offset(image, scale, offset):
     plain, moved = measured(image), measured(image * scale + offset)
     np.testing.assert_allclose(np.divide(moved.levels, scale), plain.levels, rtol=0.01)
-    assert moved.slope * scale == pytest.approx(plain.slope, rel=0.01)
+    assert moved.sigma_at(np.array([5, 25]) * scale + offset) / scale == pytest.approx(
+        plain.sigma_at([5, 25]), rel=0.01
+    )
 
 
 @pytest.mark.parametrize("value", [0, 128, 255, np.nan])
@@ -137,7 +140,7 @@ def test_grey_stored_as_rgb_reads_as_the_grey_does():
 def test_cutouts_are_pooled():
     image = with_noise(COLOUR, 20)
     cutouts = [Cutout(image[top : top + 64, left : left + 96], None, None) for top in (0, 160) for left in (0, 208)]
-    assert measure_layer(cutouts).sigma == pytest.approx(20, rel=0.06)
+    assert measure_layer([cutout.at(None) for cutout in cutouts])[0].sigma == pytest.approx(20, rel=0.06)
     assert rough_sigma(cutouts) == pytest.approx(20, rel=0.1)
 
 
@@ -155,3 +158,22 @@ def test_shot_noise_is_followed_when_its_line_reaches_zero_inside_the_picture(da
     dark, light = measured(image).sigma_at(np.array([50, 170]))
     assert 10 < dark < 22
     assert 34 < light < 48
+
+
+def test_noise_that_grows_faster_than_photon_noise_is_still_followed():
+    noise = measured(GREY * (1 + with_noise(np.zeros(GREY.shape), 0.2)))
+    np.testing.assert_allclose(noise.sigma_at(np.array([70, 110, 170])), [14, 22, 34], rtol=0.25)
+    assert NoiseModel((noise,)).describe() == "speckle"
+
+
+def test_the_dark_level_is_right_where_the_line_starts_inside_the_picture():
+    variance = np.maximum(4 * (GREY - 35), 9)
+    noise = measured(GREY + np.sqrt(variance) * with_noise(np.zeros(GREY.shape), 1))
+    np.testing.assert_allclose(noise.sigma_at(np.array([60, 135, 200])), [10, 20, 25.7], rtol=0.15)
+
+
+@pytest.mark.parametrize(("dark", "light"), [(0.5, 100), (2, 100), (10, 200)])
+def test_shot_noise_is_found_in_two_levels_with_a_dark_half(dark, light):
+    noise = measured(counted(np.tile(np.repeat([dark, light], 128), (256, 1)), read=1))
+    assert NoiseModel((noise,)).describe() == "shot noise"
+    np.testing.assert_allclose(noise.sigma_at(np.array([dark, light])), np.sqrt([dark + 1, light + 1]), rtol=0.15)

@@ -4,25 +4,34 @@ import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter
 
+from ksvd_denoise import denoise
 from ksvd_denoise.image.cutout import Cutout, slices_of
 from ksvd_denoise.noise.estimate.measure import white_layer
-from ksvd_denoise.noise.model import LayerNoise
-from ksvd_denoise.noise.whiten.whitening import Whitening
+from ksvd_denoise.noise.model import Curve, LayerNoise
+from ksvd_denoise.noise.treatment import treatments_for
+from ksvd_denoise.noise.whiten.variance import Variance
+from ksvd_denoise.presets import Settings
 
 
 def cutout_of(pixels, valid=None):
     return Cutout(np.atleast_3d(pixels), valid).at(None)
 
 
+def treated(cutout, noise, **options):
+    """The treatment of given noise, and the cutout's planes."""
+    if not isinstance(noise, LayerNoise):
+        noise = white_layer(noise, slices_of([cutout]))
+    ((treatment, (planes,)),) = treatments_for((noise,), [cutout], Settings(**options))
+    return pickle.loads(pickle.dumps(treatment)), planes.values
+
+
 def through(pixels, noise, *, smooth=1, valid=None, dtype=None):
     """The way there and back, with a box blur standing in for the denoiser."""
     cutout = cutout_of(pixels, valid)
-    if not isinstance(noise, LayerNoise):
-        noise = white_layer(noise, slices_of([cutout]))
-    whitening = pickle.loads(pickle.dumps(Whitening.fitted(noise, [cutout])))
-    planes = whitening.forward(cutout)
+    treatment, planes = treated(cutout, noise)
     assert planes.dtype == np.float32 and planes.flags.c_contiguous and np.isfinite(planes).all()
-    return whitening.inverse(uniform_filter(planes, (1, 1, smooth, smooth)), cutout, dtype).reshape(pixels.shape)
+    blurred = uniform_filter(planes, (1, 1, smooth, smooth))
+    return treatment.whitening.inverse(blurred, cutout, cutout.bounds, dtype).reshape(pixels.shape)
 
 
 def gaussian(shape, mean=0.0, sigma=1.0):
@@ -31,7 +40,7 @@ def gaussian(shape, mean=0.0, sigma=1.0):
 
 def photon_noise(mean, gain=1.0):
     sigma = gain * mean**0.5
-    return LayerNoise(sigma, ((sigma, sigma / 2),), slope=1 / (gain * mean), pivot=gain * mean)
+    return LayerNoise(sigma, ((sigma, sigma / 2),), Curve(0, sigma, floor=0.001, slope=mean**-0.5))
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", ">u2", "i4", "u4", "i8", "u8", "f2", ">f4", "f8"])
@@ -55,10 +64,10 @@ def test_scale_and_offset_carry_through(scale, offset):
 
 def test_colour_noise_stays_white_at_its_level():
     cutout = cutout_of(gaussian((200, 200, 3), 100, 7))
-    whitening = Whitening.fitted(white_layer(7, slices_of([cutout])), [cutout])
-    covariance = np.cov(whitening.forward(cutout).reshape(3, -1))
-    np.testing.assert_allclose(covariance, np.diag(whitening.levels[:, 0] ** 2), atol=0.02)
-    np.testing.assert_array_equal(whitening.levels[:, 1], whitening.levels[:, 0] / 2)
+    treatment, planes = treated(cutout, 7)
+    covariance = np.cov(planes.reshape(3, -1))
+    np.testing.assert_allclose(covariance, np.diag(treatment.levels[:, 0] ** 2), atol=0.02)
+    np.testing.assert_array_equal(treatment.levels[:, 1], treatment.levels[:, 0] / 2)
 
 
 def test_grey_stored_as_rgb_is_one_plane_and_stays_grey():
@@ -73,12 +82,9 @@ def test_grey_stored_as_rgb_is_one_plane_and_stays_grey():
 
 
 def test_strength_and_chroma_scale_the_levels():
-    cutouts = [cutout_of(gaussian((16, 16, 3)))]
-    noise = white_layer(1, slices_of(cutouts))
-    np.testing.assert_allclose(Whitening.fitted(noise, cutouts, 2, 0.25).levels[:, 0], [2, 0.5, 0.5])
-    idle = Whitening.fitted(noise, cutouts, strength=0)
-    out = idle.inverse(idle.forward(cutouts[0]), cutouts[0])
-    np.testing.assert_array_equal(out, cutouts[0].pixels)
+    pixels = gaussian((16, 16, 3))
+    np.testing.assert_allclose(treated(cutout_of(pixels), 1, strength=2, chroma=0.25)[0].levels[:, 0], [2, 0.5, 0.5])
+    np.testing.assert_array_equal(denoise(pixels, 1, strength=0), pixels)
 
 
 @pytest.mark.parametrize("hole", [np.nan, np.inf, -3e38, 5000.0])
@@ -122,5 +128,14 @@ def test_photon_counts_keep_their_mean(mean, gain):
 
 def test_shot_noise_is_even_after_whitening():
     cutout = cutout_of(3.0 * np.random.default_rng(0).poisson([4, 30, 1000], (20_000, 3)))
-    whitening = Whitening.fitted(photon_noise(30, 3), [cutout])
-    np.testing.assert_allclose(whitening.forward(cutout)[0, 0].std(axis=0), whitening.levels[0, 0], rtol=0.03)
+    treatment, planes = treated(cutout, photon_noise(30, 3))
+    np.testing.assert_allclose(planes[0, 0].std(axis=0), treatment.levels[0, 0], rtol=0.03)
+
+
+@pytest.mark.parametrize(("floor", "slope", "bend"), [(0.5, 0.2, 0), (0.01, 0, 0.09), (0.2, 0.5, 0.02)])
+def test_the_transform_is_the_integral_of_one_over_sigma(floor, slope, bend):
+    values = np.linspace(0, 300, 30_001)
+    steps = 0.01 / np.sqrt(floor + 3 / 8 * slope**2 + (slope + bend * (values + 0.005)) * (values + 0.005))
+    planes = values.astype(np.float32).reshape(1, 1, 1, -1)
+    Variance(Curve(0, 1, floor, slope, bend)).forward(planes)
+    np.testing.assert_allclose(planes.ravel()[1:], steps.cumsum()[:-1], rtol=1e-3)

@@ -27,11 +27,12 @@ from tests.textbook import poisoned
 def test_coded_plane_agrees_with_the_textbook(rng, side, shape):
     plane = rng.standard_normal(shape) + 9 * (np.arange(shape[1]) > 9) * rng.random((shape[0], 1))
     atoms, goal = overcomplete_dct(side, 121), Goal(max_error=1.15 * side)
-    state = make_state(plane[None], np.ones(1), Region(0, 0, *shape))
+    sigmas = rng.uniform(0.7, 1.4, np.floor_divide(shape, 4) + 1).astype(np.float32)
+    state = make_state(plane[None], sigmas[None], Region(0, 0, *shape))
     state.noisy[0] = state.guide[0] = poisoned(plane)
     with Workers(2) as workers:
         code_and_average(state, 0, Coder(lay_out(atoms, workers), goal, 1, 1.2), workers, ignore)
-    expected = textbook.code_and_average(plane, atoms.astype(float), goal.max_error, 1.2)
+    expected = textbook.code_and_average(plane, atoms.astype(float), goal.max_error, sigmas, 1.2)
     np.testing.assert_allclose(state.guide[0, : shape[0], : shape[1]], expected, atol=1e-3)
 
 
@@ -90,9 +91,9 @@ def test_group_agrees_with_the_textbook(rng, size, side, contrast):
 @pytest.mark.parametrize("number", [0, 1, 2])
 @pytest.mark.parametrize("round_", [Round(6, 16, 16, 1.15, 0.5, 2.0), Round(9, 24, 24, 0.8, 0.0, 0.5)])
 def test_a_round_agrees_with_the_textbook(rng, round_, number):
-    sigmas, shape = np.array([1.0, 0.6]), (2, 75, 43)
+    shape, sigmas = (2, 75, 43), (rng.uniform(0.8, 1.3, (2, 19, 11)) * [[[1]], [[0.6]]]).astype(np.float32)
     scene = rng.standard_normal(shape) * np.where(np.arange(43) < 20, 0.05, 2)  # flat groups, and others
-    noise = sigmas[:, None, None] * rng.standard_normal(shape)
+    noise = sigmas.repeat(4, 1).repeat(4, 2)[:, :75, :43] * rng.standard_normal(shape)
     noisy, guide, partial = scene + noise, scene + 0.1 * noise, scene + (0.7 if number else 1) * noise
     state = make_state(noisy, sigmas, Region(0, 0, *shape[1:]))
     inside = np.s_[:, : shape[1], : shape[2]]

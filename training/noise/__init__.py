@@ -1,1 +1,1 @@
-"""Make the weights of the noise regressor from simulated pictures: `python -m training.noise`."""
+"""Make the weights of the noise network from simulated pictures: `python -m training.noise`."""

@@ -1,4 +1,4 @@
-"""Simulate noisy pictures, fit the noise regressor to them, and write its weights into the package."""
+"""Simulate noisy pictures, fit the noise network to them, and write its weights into the package."""
 
 import argparse
 from pathlib import Path
@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ksvd_denoise.noise.estimate.regressor import WEIGHTS
+from ksvd_denoise.noise.estimate.network import WEIGHTS
 
 from .dataset import load_or_simulate
-from .network import fit
+from .fitting import fit
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.noise", description=__doc__)
-    parser.add_argument("--pictures", type=int, default=32_000)
-    parser.add_argument("--steps", type=int, default=24_000)
+    parser.add_argument("--pictures", type=int, default=64_000)
+    parser.add_argument("--epochs", type=int, default=14)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="keep the simulation here, and reuse what is here")
     parser.add_argument("--output", type=Path, default=WEIGHTS)
@@ -23,8 +23,8 @@ def main() -> None:
 
     with TemporaryDirectory() as scratch:
         examples = load_or_simulate(options.pictures, options.seed, options.cache or Path(scratch))
-    np.savez(options.output, *fit(examples, options.steps, options.seed))
-    print(f"Fitted to {len(examples.kind)} planes: {options.output}")
+    fit(examples, options.epochs, options.seed, lambda weights: np.savez(options.output, **weights))
+    print(f"Fitted to {len(examples.inputs)} pictures: {options.output}")
 
 
 if __name__ == "__main__":

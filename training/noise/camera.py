@@ -42,29 +42,30 @@ class Camera:
     def __init__(self, rng: Generator, scene: np.ndarray) -> None:
         self._rng = rng
         self._gamma = rng.uniform(1.9, 2.5)
-        mixing = rng.uniform(0.05, 0.4) * rng.dirichlet([4, 4, 4], 3) * 1.5
+        mixing = rng.uniform(0.05, 0.42) * rng.dirichlet([2.5, 2.5, 2.5], 3) * 1.5
         to_sensor = np.eye(3) * (1 - mixing.sum(axis=1)) + mixing
         self._from_sensor = np.linalg.inv(to_sensor)
-        self._balance = np.array([rng.uniform(1.3, 2.6), 1, rng.uniform(1.3, 2.6)], np.float32)
+        self._balance = np.array([log_uniform(rng, 1, 3), 1, log_uniform(rng, 1.2, 6)], np.float32)
         self._sites = np.zeros(scene.shape, np.float32)
         self._sites[::2, ::2, 0] = self._sites[1::2, 1::2, 2] = 1
         self._sites[::2, 1::2, 1] = self._sites[1::2, ::2, 1] = 1
 
         self._toe = log_uniform(rng, 0.002, 0.03)
         self._flare = log_uniform(rng, 0.0005, 0.01)
-        light = cv2.pow(blur(scene, log_uniform(rng, 0.35, 1.5)), self._gamma) + self._flare
+        exposure = log_uniform(rng, 0.05, 1) if rng.random() < 0.25 else 1
+        light = exposure * cv2.pow(blur(scene, log_uniform(rng, 0.35, 1.8)), self._gamma) + self._flare
         self._mosaic = _sum_channels(cv2.transform(light, to_sensor) * self._sites)
-        gain = log_uniform(rng, 8e-5, 6e-3) if rng.random() < 0.9 else log_uniform(rng, 6e-3, 2e-2)
+        gain = log_uniform(rng, 8e-5, 6e-3) if rng.random() < 0.87 else log_uniform(rng, 6e-3, 3e-2)
         step = gain * cv2.transform(self._sites, self._balance[None])
         self._deviation = np.sqrt(step * self._mosaic.clip(0) + (step * rng.uniform(0.5, 4)) ** 2)
 
         self._sharp_demosaic = rng.random() < 0.75
         self._contrast = rng.uniform(0, 0.6)
-        is_processed = rng.random() < 0.8
+        is_processed = rng.random() < 0.65
         self._chroma_blur = log_uniform(rng, 0.6, 5), rng.uniform(0.5, 1) * is_processed
         self._smoothing = int(rng.choice([3, 5, 7])), gain * log_uniform(rng, 0.2, 4)
         self._smoothed_share = rng.uniform(0.1, 0.9) * (is_processed and rng.random() < 0.75)
-        self._sharpening = rng.uniform(0.6, 1.6), rng.uniform(0, 1.5) * (rng.random() < 0.8)
+        self._sharpening = rng.uniform(0.6, 1.6), rng.uniform(0, 1.5) * (rng.random() < (0.9 if is_processed else 0.4))
         self._resize = log_uniform(rng, 0.5, 1.4) if rng.random() < 0.15 and min(scene.shape[:2]) > 64 else 1
 
     def expose(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Simulated examples: what is read from a picture, and the noise that is truly in it."""
+"""Simulated examples: what is read from a picture's cells, and the noise that is truly in them."""
 
 from typing import NamedTuple
 
@@ -6,27 +6,28 @@ import cv2
 import numpy as np
 
 from ksvd_denoise.image.cutout import Cutout
-from ksvd_denoise.noise.estimate.features import PATCHES, Features, features_of
-from ksvd_denoise.noise.estimate.spectra import FREQUENCY, averaging, band, cut_patches, mix, spectra_of
-from ksvd_denoise.noise.model import LayerNoise
-from ksvd_denoise.noise.whiten.whitening import Whitening
-from ksvd_denoise.restore.pyramid import halve
+from ksvd_denoise.noise.estimate import spectra
+from ksvd_denoise.noise.estimate.cells import CELL, blockiness, describe, summaries_of
+from ksvd_denoise.noise.estimate.curve import are_unlike, fit_curve, read_patches
+from ksvd_denoise.noise.estimate.network import Scene
+from ksvd_denoise.noise.estimate.reading import evened, scale_for
+from ksvd_denoise.noise.noiseless import without_noiseless
+from ksvd_denoise.noise.whiten.step import Source
 
-from .exposures import KINDS, Pair, add_surround
-from .scenes import log_uniform
+from .exposures import draw_pair
+from .scenes import Shape, log_uniform
 
-_LEVEL_BAND = averaging(band(2, 4))
-_PARITIES = averaging(*(band(1, 7) & (parity == FREQUENCY % 2) for parity in (0, 1)))
+GRID = 8  # cells each way; a smaller picture is padded with cells of no weight
+SIDE = GRID * CELL
 
 
 class Examples(NamedTuple):
-    """A row for each plane of each picture."""
+    """Each field begins with the axes (pictures, GRID, GRID)."""
 
-    features: np.ndarray
-    reference: np.ndarray
-    levels: np.ndarray  # the samples' deviation, then the level at each scale times 2**scale
-    unevenness: np.ndarray  # at each scale; 1 where the noise is the same all over the picture
-    kind: np.ndarray  # an index into KINDS
+    inputs: np.ndarray
+    weights: np.ndarray
+    levels: np.ndarray  # the network's LEVELS and DEVIATIONS, over the cell's amplitudes; NaN for absent planes
+    white: np.ndarray  # the log of the level over the cell's amplitude; NaN unless the noise is white and even
 
 
 def simulate(seed: int, indices: range) -> Examples:
@@ -40,49 +41,85 @@ def join(parts: list[Examples]) -> Examples:
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def draw_shape(rng: np.random.Generator) -> Shape:
+    """Mostly whole grids; also thumbnails and thin strips."""
+    chance = rng.random()
+    if chance < 0.72:
+        return (SIDE, SIDE) if chance < 0.55 else (int(rng.integers(128, SIDE)), int(rng.integers(128, SIDE)))
+    if chance < 0.97:
+        side = log_uniform(rng, 6, 128)
+        return round(side * rng.uniform(0.8, 1.2)), round(side * rng.uniform(0.8, 1.2))
+    return (int(log_uniform(rng, 1, 12)), int(rng.integers(32, SIDE)))[:: rng.choice([-1, 1])]
+
+
 def _example(rng: np.random.Generator) -> Examples | None:
-    side = log_uniform(rng, 120, 300) if rng.random() < 0.85 else log_uniform(rng, 36, 120)
-    height, width = (2 * round(side * rng.uniform(0.4, 0.6)) for _ in range(2))
-    kind = rng.choice(len(KINDS), p=list(KINDS.values()))
-    pair = list(KINDS)[kind](rng, (height, width))
-    if min(pair.first.shape[:2]) < 32:
+    height, width = draw_shape(rng)
+    pair = draw_pair(rng, (max(height + height % 2, 6), max(width + width % 2, 6)))
+    part = np.s_[:height, :width]
+    valid = None if pair.valid is None else pair.valid[part]
+    first = without_noiseless(Cutout(pair.first[part], valid).at(None)).at(0)
+    second, patches = first._replace(pixels=pair.second[part]), read_patches([first])
+    if are_unlike(patches):
+        first, second = (each._replace(pixels=each.pixels[..., 1:2]) for each in (first, second))
+        patches = read_patches([first])
+    curve = fit_curve(patches)
+    scale = scale_for([first], curve)
+    planes, missing = evened(first, scale, curve)
+    cells = describe(planes, first.pixels, missing)
+    if not cells.weights.any():
         return None
-    picture = add_surround(rng, pair.first) if rng.random() < 0.12 else pair.first
-    found = features_of([Cutout(picture, None, None)])
-    if found is None:
-        return None
-    planes = len(found.values)
-    levels, unevenness = _true_levels(pair, found)
-    return Examples(found.values, np.full(planes, found.reference), levels, unevenness, np.full(planes, kind))
+
+    noise = (planes - evened(second, scale, curve).noisy) * np.float32(0.5**0.5)
+    levels, deviations = _levels_of(noise, missing, cells.weights)
+    white = pair.sigma / scale.unit if pair.sigma and not curve else _white_level(levels, deviations, cells.weights)
+    if curve and pair.follows_curve:
+        # Against the curve, before the transform: among few photons that damps the noise, which needs its full level.
+        raw = (scale.to_planes(first).noisy - scale.to_planes(second).noisy) * np.float32(0.5**0.5)
+        expected = np.sqrt(curve.variance_at(pair.truth[part]), dtype=np.float32).mean(axis=2)
+        expected = np.sqrt(cv2.resize(expected**2, cells.weights.shape[::-1], interpolation=cv2.INTER_AREA))
+        found = np.sqrt(summaries_of(raw, missing)[0][..., 0, spectra.PLAIN.start].mean(axis=-1))
+        white = min(np.sum(found * cells.weights) / np.sum(expected * cells.weights), 1.4)
+    if (pair.sigma and not curve) or (curve and pair.follows_curve):
+        levels[:], deviations[:] = white, white
+    amplitudes = np.exp(cells.amplitudes)
+    shares = np.full((*cells.weights.shape, 12), np.nan, np.float32)
+    shares[..., : 3 * len(planes)] = (levels / amplitudes[..., : len(planes), :]).reshape(*shares.shape[:2], -1)
+    shares[..., 9 : 9 + len(planes)] = deviations / amplitudes[..., : len(planes), 0]
+    inputs = (
+        Scene.of(cells.listed(), blockiness([Source(planes, missing)]), bool(curve)).inputs(cells).astype(np.float16)
+    )
+    fields = inputs, cells.weights, shares.clip(0, 4), np.log(white + 1e-9) - cells.amplitudes[..., 0, 0]
+    return Examples(*(_padded(field) for field in fields))
 
 
-def _true_levels(pair: Pair, found: Features) -> tuple[np.ndarray, np.ndarray]:
-    count, shot = len(found.values), found.shot
-    unevenness = np.ones((count, len(PATCHES)))
-    if pair.sigma is not None and not (pair.sigma and shot.belief):
-        return np.full((count, 1 + len(PATCHES)), pair.sigma), unevenness
+def _levels_of(noise: np.ndarray, missing: np.ndarray | None, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each plane's level on each scale, and its deviation. Coarse scales, with few samples, are smoothed."""
+    found, covers = summaries_of(noise, missing)
+    energies = np.sqrt(found[..., spectra.PLAIN.start] * found[..., spectra.TYPICAL.start]) * 1.04
+    energies /= np.stack(covers, axis=-1)[:, :, None].clip(0.3)
+    fine = energies[..., :1] + 1e-20
+    # Smoothing the rise from scale to scale, and not the level, keeps the edges of an overlay sharp.
+    around = [_around(each, weights) for each in (energies, fine)]
+    energies = 0.3 * energies + 0.7 * fine * around[0] / (around[1] + 1e-20)
+    squares = np.stack([cv2.resize(plane**2, weights.shape[::-1], interpolation=cv2.INTER_AREA) for plane in noise], -1)
+    return np.sqrt(energies.clip(0)), np.sqrt(squares / covers[0][..., None].clip(0.3))
 
-    first, second = (Cutout(pixels[None, ..., :count]) for pixels in pair[:2])
 
-    def difference(noise: LayerNoise) -> np.ndarray:
-        whitening = Whitening.fitted(noise, [first], strength=0)
-        return (whitening.forward(first) - whitening.forward(second))[:, 0] * np.float32(noise.sigma / 2**0.5)
+def _around(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    weighted = (values * weights[..., None, None]).reshape(*weights.shape, -1)
+    return cv2.blur(weighted, (3, 3), borderType=cv2.BORDER_CONSTANT).reshape(values.shape)
 
-    plain = LayerNoise(1, ((0, 1),))
-    noise = difference(plain)
-    levels = [np.sqrt((noise**2).mean(axis=(1, 2)))]
-    # An error in the evened planes counts in the picture as much as the noise was squeezed there.
-    importance = np.ones((1, *noise.shape[1:]), np.float32)
-    if shot.belief:
-        curve = LayerNoise(shot.sigma, plain.levels, shot.slope, shot.pivot, shot.floor)
-        noise = difference(curve)
-        importance[0] = curve.sigma_at(cv2.blur(first.pixels[0].mean(axis=2, dtype=np.float32), (9, 9))) ** 2
-    for scale in range(len(PATCHES)):
-        stride = 4 if scale else 6
-        squares = spectra_of(cut_patches(noise, stride)) ** 2
-        weights = cut_patches(importance, stride)[0].mean(axis=0)
-        levels.append(np.sqrt(np.average(mix(_LEVEL_BAND, squares)[:, 0], axis=1, weights=weights)))
-        even, odd = mix(_PARITIES, squares).transpose(1, 0, 2) + 1e-6
-        unevenness[:, scale] = (even * odd).mean(axis=1) / even.mean(axis=1) / odd.mean(axis=1)
-        noise, importance = 2 * np.array([*map(halve, noise)]), importance[:, ::2, ::2]
-    return np.transpose(levels), unevenness
+
+def _white_level(levels: np.ndarray, deviations: np.ndarray, weights: np.ndarray) -> float:
+    """NaN unless the level is the same on all planes and scales, and all over the picture."""
+    whole = weights > 0.5 * weights.max()
+    means, sigma = levels[whole].mean(axis=0), float(np.sqrt(np.mean(deviations[whole] ** 2)))
+    is_white = sigma > 1e-6 and np.abs(np.log(means / sigma + 1e-9)).max() < 0.17
+    return sigma if is_white and np.std(np.log(levels[whole][:, 0, 0] + 1e-9)) < 0.14 else np.nan
+
+
+def _padded(field: np.ndarray) -> np.ndarray:
+    field = field[:GRID, :GRID]
+    padded = np.zeros((1, GRID, GRID, *field.shape[2:]), np.float16 if field.dtype == np.float16 else np.float32)
+    padded[0, : field.shape[0], : field.shape[1]] = field
+    return padded

@@ -1,20 +1,29 @@
 """Clean scenes, as float32 RGB from 0 to 1: freely licensed photographs, and pictures drawn here."""
 
+import os
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from skimage import data
-from sklearn.datasets import load_sample_image
 
-# CC0 or public domain, bundled with scikit-image; the number is how often each is drawn.
-_PHOTOS = {
-    "astronaut": 4, "chelsea": 3, "coffee": 4, "rocket": 2, "camera": 3, "immunohistochemistry": 1,
-    "hubble_deep_field": 1, "retina": 1, "coins": 1, "brick": 1, "grass": 1, "gravel": 1, "text": 1,
-}  # fmt: skip
-# CC BY 2.0, by danielbuechele and vultilion on Flickr, bundled with scikit-learn.
-_SAMPLE_PHOTOS = {"china.jpg": 4, "flower.jpg": 1}
+# CC0 or public domain, bundled with scikit-image.
+_BUNDLED = (
+    "chelsea",
+    "coffee",
+    "rocket",
+    "camera",
+    "immunohistochemistry",
+    "retina",
+    "coins",
+    "brick",
+    "grass",
+    "text",
+)
+_HELD_OUT = ("gb82_baby", "gb82_bulb", "gb82_girl")  # with scikit-image's astronaut, gravel and motorcycle: for tests
+_PHOTOS: list[np.ndarray] = []
 _CANVAS = 768
 
 Shape = tuple[int, int]
@@ -38,29 +47,124 @@ def grey_of(image: np.ndarray) -> np.ndarray:
 
 def draw_scene(rng: Generator, shape: Shape, zoom: float) -> np.ndarray:
     """A scene of any kind. Photographs and textures are enlarged by up to `zoom`."""
-    kind = rng.choice(["photo", "leaves", "field", "drawing", "stars"], p=[0.58, 0.22, 0.07, 0.08, 0.05])
-    if kind == "drawing":
-        scene = drawing(rng, shape)
-    elif kind == "stars":
+    kinds = {"photo": 0.53, "reduced": 0.13, "texture": 0.11, "leaves": 0.07, "field": 0.05, "drawing": 0.04}
+    kinds |= {"pattern": 0.03, "stars": 0.025, "spots": 0.015}
+    kind = rng.choice(list(kinds), p=list(kinds.values()))
+    if kind == "stars":
         return stars(rng, shape, 1).clip(0, 1)
-    elif kind == "field":
-        scene = _field(rng, shape)
+    if kind in ("spots", "texture", "pattern", "reduced"):
+        return {"spots": spots, "texture": _fine_texture, "pattern": _pattern, "reduced": _reduced}[kind](
+            rng, shape
+        ).clip(0, 1)
+    if kind in ("drawing", "field"):
+        scene = drawing(rng, shape) if kind == "drawing" else _field(rng, shape)
     else:
         sources = _photos() if kind == "photo" else _dead_leaves()
         scene = _regrade(rng, _crop(rng, sources[rng.integers(len(sources))], shape, zoom))
-    if rng.random() < (0.15 if kind == "drawing" else 0.45):
+    if rng.random() < (0.15 if kind == "drawing" else 0.3):
         scene = _add_texture(rng, scene, zoom)
     return scene.clip(0, 1)
 
 
-@cache
+def close_up(rng: Generator, shape: Shape) -> np.ndarray:
+    """What most of a camera's many pixels see: a plain surface, or something out of focus, in any colour and light."""
+    scene = _crop(rng, _photos()[rng.integers(len(_photos()))], shape, 12, least=2.5)
+    scene = _field(rng, shape) if rng.random() < 0.25 else blur(scene, log_uniform(rng, 0.8, 4))
+    scene = _add_texture(rng, scene, 4) if rng.random() < 0.12 else scene
+    return (
+        scene * np.exp(rng.normal(0, 0.45, 3) * rng.random()).astype(np.float32) * log_uniform(rng, 0.25, 1.1)
+    ).clip(0, 1)
+
+
+def use_photos(images: list[np.ndarray]) -> None:
+    """Draw scenes from these 8-bit pictures, in place of the training photos. Call it before drawing any."""
+    _PHOTOS[:] = [np.atleast_3d(image) * np.full(3, 1 / 255, np.float32) for image in images]
+
+
 def _photos() -> list[np.ndarray]:
-    images = [(getattr(data, name)(), count) for name, count in _PHOTOS.items()]
-    images += [(load_sample_image(name), count) for name, count in _SAMPLE_PHOTOS.items()]
-    photos = []
-    for image, count in images:
-        photos += [np.atleast_3d(image) * np.full(3, 1 / 255, np.float32)] * count
-    return photos
+    if not _PHOTOS:
+        use_photos(_training_photos())
+    return _PHOTOS
+
+
+def _training_photos() -> list[np.ndarray]:
+    paths = sorted((Path(os.environ["KSVD_DATA"]) / "training").glob("*.webp"))
+    images = [cv2.imread(str(path))[..., ::-1] for path in paths if path.stem not in _HELD_OUT]
+    return images + [getattr(data, name)() for name in _BUNDLED]
+
+
+@cache
+def _reduced_photo(number: int, factor: int) -> np.ndarray:
+    return cv2.resize(_photos()[number], None, None, 1 / factor, 1 / factor, cv2.INTER_AREA)
+
+
+def _reduced(rng: Generator, shape: Shape) -> np.ndarray:
+    """A photo at a fraction of its size, and so sharp down to the pixel. A thumbnail shows all of it."""
+    number = int(rng.integers(len(_photos())))
+    if max(shape) < 64:
+        return cv2.resize(_reduced_photo(number, 4), shape[::-1], interpolation=cv2.INTER_AREA)
+    return _regrade(rng, _crop(rng, _reduced_photo(number, int(rng.integers(2, 8))), shape, 1, least=1))
+
+
+def _pebbles(rng: Generator) -> np.ndarray:
+    """Lit stones with dark gaps between them."""
+    canvas, size = np.zeros((_CANVAS, _CANVAS), np.uint8), rng.uniform(4, 14)
+    for _ in range(int(_CANVAS**2 / size**2)):
+        centre, axes = rng.integers(_CANVAS, size=2), (size * rng.uniform(0.4, 1.4, 2)).astype(int).tolist()
+        angle, shade = rng.uniform(0, 180), rng.normal(150, 30)
+        cv2.ellipse(canvas, (centre + 2).tolist(), axes, angle, 0, 360, shade * rng.uniform(0.1, 0.7), -1)
+        cv2.ellipse(canvas, centre.tolist(), axes, angle, 0, 360, shade, -1)
+    return blur(canvas + 15 * normal(rng, canvas.shape), 1.0)
+
+
+def _fine_texture(rng: Generator, shape: Shape) -> np.ndarray:
+    """A frame full of grass, stones or a part of a photo, seen from so far that no place is flat."""
+    if rng.random() < 0.3:
+        photo = _photos()[rng.integers(len(_photos()))]
+        parts = [_crop(rng, photo, (96, 96), 1) for _ in range(4)]
+        return _crop(rng, max(parts, key=lambda part: np.quantile(np.abs(np.diff(part[..., 1])), 0.3)), shape, 1)
+    texture = _crop(rng, _textures()[rng.integers(16)], shape, 1, least=0.15)[..., None]
+    colour = (rng.uniform(0.3, 0.6) * (1 + rng.normal(0, 0.15, 3))).astype(np.float32)
+    return (
+        colour
+        * (1 + rng.uniform(0.1, 0.45) * texture)
+        * (1 + rng.uniform(0, 0.12) * (rng.random() < 0.6) * smooth(rng, shape, 1))
+    )
+
+
+def _pattern(rng: Generator, shape: Shape) -> np.ndarray:
+    """Square codes, classes, a halftone or dithering; often resampled, which gives them many values."""
+    chance, side = rng.random(), int(rng.integers(1, 7))
+    if chance < 0.35:
+        modules = rng.integers(2, size=(shape[0] // side + 1, shape[1] // side + 1))
+        index = modules.repeat(side, 0).repeat(side, 1)[: shape[0], : shape[1]]
+    elif chance < 0.6:
+        field = blur(normal(rng, shape), rng.uniform(0.7, 3))
+        index = (field / (field.std() + 1e-6) * rng.uniform(1, 8) + 32).clip(0, 63).astype(int)
+    else:
+        down, across = np.indices(shape) * rng.uniform(0.4, 1.3)
+        screen = 0.5 + (np.cos(down + across) + np.cos(down - across)) / 4
+        screen = screen if chance < 0.8 else (down * 0.755 + across * 0.57) % 1
+        index = (grey_of(_reduced(rng, shape))[..., 0] > screen).astype(int)
+    palette = rng.random((64, 3), np.float32)
+    palette[:2] = [[rng.uniform(0, 0.2)], [rng.uniform(0.7, 1)]]
+    return _crop(rng, blur(palette[index], rng.uniform(0.3, 0.9)), shape, 1.5, least=0.8)
+
+
+def spots(rng: Generator, shape: Shape) -> np.ndarray:
+    """Cells, beads or small coloured details on an even ground."""
+    points, width = np.zeros((*shape, 3), np.float32), log_uniform(rng, 0.9, 6)
+    count = int(shape[0] * shape[1] * log_uniform(rng, 0.002, 0.04) / width**2) + 1
+    points[rng.integers(shape[0], size=count), rng.integers(shape[1], size=count)] = rng.uniform(0.3, 1, (count, 3))
+    ground = log_uniform(rng, 0.004, 0.3) * (1 + 0.1 * rng.random() * smooth(rng, shape, 1))
+    return ground + blur(points, width) * (6 * width**2 * log_uniform(rng, 0.05, 1))
+
+
+def mosaic_of(rng: Generator, scene: np.ndarray) -> np.ndarray:
+    """As a camera's sensor records it, with nothing to say so."""
+    down, across = np.indices(scene.shape[:2]) + rng.integers(2, size=(2, 1, 1))
+    gains = np.array([rng.uniform(0.35, 0.9), 1, rng.uniform(0.35, 0.9)], np.float32)
+    return np.take_along_axis(scene * gains, (down % 2 + across % 2)[..., None], 2)
 
 
 @cache
@@ -68,7 +172,7 @@ def _dead_leaves() -> list[np.ndarray]:
     """Heaps of ellipses with a power law of sizes, whose statistics are close to a photograph's."""
     rng = np.random.default_rng(1)
     heaps = []
-    for _ in range(24):
+    for _ in range(16):
         palette = _photos()[rng.integers(len(_photos()))].reshape(-1, 3)
         canvas = np.full((2 * _CANVAS, 2 * _CANVAS, 3), 128, np.uint8)
         smallest, stretch = log_uniform(rng, 2, 40), log_uniform(rng, 1, 5)
@@ -84,9 +188,9 @@ def _dead_leaves() -> list[np.ndarray]:
 
 @cache
 def _textures() -> list[np.ndarray]:
-    """Grass, gravel and fractals, with mean 0 and deviation 1."""
+    """Grass, pebbles and fractals, with mean 0 and deviation 1."""
     rng = np.random.default_rng(2)
-    textures = [data.grass(), data.gravel()] * 8
+    textures = [data.grass()] * 4 + [_pebbles(rng) for _ in range(12)]
     down, across = np.fft.fftfreq(_CANVAS)[:, None], np.fft.rfftfreq(_CANVAS)
     for _ in range(16):
         frequency = np.hypot(down * log_uniform(rng, 0.4, 1), across) + log_uniform(rng, 0.003, 0.05)
@@ -95,12 +199,15 @@ def _textures() -> list[np.ndarray]:
     return [((texture - texture.mean()) / texture.std()).astype(np.float32) for texture in textures]
 
 
-def _crop(rng: Generator, source: np.ndarray, shape: Shape, zoom: float) -> np.ndarray:
+def _crop(rng: Generator, source: np.ndarray, shape: Shape, zoom: float, least: float = 0.45) -> np.ndarray:
     """A flipped and resized part of the source, mirrored outward if the source is too small."""
-    scale = 1.0 if rng.random() < 0.25 else log_uniform(rng, 0.45, zoom)
+    scale = 1.0 if rng.random() < 0.25 else log_uniform(rng, least, zoom)
     transposed = rng.random() < 0.5
     height, width = shape[::-1] if transposed else shape
-    rows, columns = min(round(height / scale), source.shape[0]), min(round(width / scale), source.shape[1])
+    rows, columns = (
+        min(max(round(height / scale), 3), source.shape[0]),
+        min(max(round(width / scale), 3), source.shape[1]),
+    )
     top, left = rng.integers(source.shape[0] - rows + 1), rng.integers(source.shape[1] - columns + 1)
     method = cv2.INTER_AREA if scale < 0.7 else cv2.INTER_CUBIC
     part = cv2.resize(source[top : top + rows, left : left + columns], None, None, scale, scale, method)
@@ -118,7 +225,7 @@ def _regrade(rng: Generator, scene: np.ndarray) -> np.ndarray:
     return 1 - scene if rng.random() < 0.1 else scene
 
 
-def _smooth(rng: Generator, shape: Shape, channels: int) -> np.ndarray:
+def smooth(rng: Generator, shape: Shape, channels: int) -> np.ndarray:
     knots = normal(rng, (*rng.integers(2, 7, size=2), channels))
     return np.atleast_3d(cv2.resize(knots, shape[::-1], interpolation=cv2.INTER_CUBIC))
 
@@ -126,13 +233,13 @@ def _smooth(rng: Generator, shape: Shape, channels: int) -> np.ndarray:
 def _field(rng: Generator, shape: Shape) -> np.ndarray:
     contrast = log_uniform(rng, 0.005, 0.3) if rng.random() < 0.8 else 0
     colour = (rng.uniform(0.1, 0.8) + rng.normal(0, 0.08, 3)).astype(np.float32)
-    return colour + contrast * (_smooth(rng, shape, 1) + 0.3 * _smooth(rng, shape, 3))
+    return colour + contrast * (smooth(rng, shape, 1) + 0.3 * smooth(rng, shape, 3))
 
 
 def _add_texture(rng: Generator, scene: np.ndarray, zoom: float) -> np.ndarray:
     shape = scene.shape[0], scene.shape[1]
     texture = _crop(rng, _textures()[rng.integers(len(_textures()))], shape, zoom)[..., None]
-    cover = (rng.uniform(0, 1.5) + rng.uniform(0.1, 1) * _smooth(rng, shape, 1)).clip(0, 1.5)
+    cover = (rng.uniform(0, 1.5) + rng.uniform(0.1, 1) * smooth(rng, shape, 1)).clip(0, 1.5)
     tint = (1 + rng.normal(0, 0.12, 3)).astype(np.float32)
     return scene * (1 + log_uniform(rng, 0.015, 0.35) * texture * cover * tint)
 
@@ -160,15 +267,17 @@ def drawing(rng: Generator, shape: Shape) -> np.ndarray:
             cv2.putText(canvas, words, (2, row), cv2.FONT_HERSHEY_SIMPLEX, size, ink, 1, line_type)
     scene = canvas.astype(np.float32) / 255
     if rng.random() < 0.4:  # as if scanned
-        scene = blur(scene, rng.uniform(0.4, 1)) * (0.75 + 0.05 * _smooth(rng, shape, 1)) + 0.1
+        scene = blur(scene, rng.uniform(0.4, 1)) * (0.75 + 0.05 * smooth(rng, shape, 1)) + 0.1
     return scene
 
 
 def stars(rng: Generator, shape: Shape, steepness: float) -> np.ndarray:
     """A night sky, not clipped. With a higher `steepness` the brightest stars outshine the rest by more."""
-    count = int(shape[0] * shape[1] * log_uniform(rng, 1e-4, 1e-2)) + 1
+    count = int(shape[0] * shape[1] * log_uniform(rng, *((1e-4, 0.02) if rng.random() < 0.55 else (0.02, 0.3)))) + 1
     sky = np.zeros((*shape, 3), np.float32)
-    flux = (0.1 / rng.uniform(0.002, 1, (count, 1)) ** steepness) * rng.uniform(0.7, 1, (count, 3))
-    sky[rng.integers(shape[0], size=count), rng.integers(shape[1], size=count)] = flux
-    glow = log_uniform(rng, 0.002, 0.2) * np.exp(rng.uniform(0, 0.6) * _smooth(rng, shape, 1))
-    return blur(sky, rng.uniform(0.7, 2.5)) + glow
+    flux = (0.1 / rng.uniform(log_uniform(rng, 0.002, 0.05), 1, (count, 1)) ** steepness) * rng.uniform(
+        0.7, 1, (count, 3)
+    )
+    np.add.at(sky, (rng.integers(shape[0], size=count), rng.integers(shape[1], size=count)), flux)
+    glow = log_uniform(rng, 0.002, 0.2) * np.exp(rng.uniform(0, 0.6) * smooth(rng, shape, 1))
+    return blur(sky, log_uniform(rng, 0.55, 2.5)) + glow

@@ -1,61 +1,129 @@
-"""Cut 8x8 patches from planes and take their cosine spectra. Patches run along the last axis."""
+"""Sum up the spectra of each cell's 16 patches of 8x8 pixels. Patches run along the last axis, so loops vectorise."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from ...compute.jit import kernel
-from ..patches import SIDE
+from ...compute.jit import kernel, step
+from .products import cosines
 
-VERTICAL, HORIZONTAL = np.divmod(np.arange(SIDE**2), SIDE)  # the two indices of each coefficient
-FREQUENCY = VERTICAL + HORIZONTAL
+SIDE, ACROSS = 8, 4  # pixels of a patch, and patches of a cell, each way
+_PATCHES = ACROSS**2
+_COSINES = cosines(SIDE)
+_DOWN, _ALONG = np.divmod(np.arange(SIDE**2), SIDE)  # the two frequencies of each coefficient
+_SUM = _DOWN + _ALONG
+_CHOSEN = [(low <= _SUM) & (high >= _SUM) for low, high in ((2, 4), (1, 1), (5, 7), (8, 10), (11, 14))]
+_CHOSEN += [(_SUM > 1) & (axis == 0) for axis in (_DOWN, _ALONG)]
+BANDS = np.array([chosen / chosen.sum() for chosen in _CHOSEN], np.float32)  # the level is that of the first
+_DETAIL = np.flatnonzero((_SUM >= 2) & (_SUM <= 7))
 
-_COSINES = np.cos(np.pi / SIDE * np.outer(np.arange(SIDE), np.arange(SIDE) + 0.5))
-_COSINES /= np.linalg.norm(_COSINES, axis=1, keepdims=True)
-_DOWN = np.kron(_COSINES, np.eye(SIDE)).astype(np.float32)
-_ACROSS = np.kron(np.eye(SIDE), _COSINES).astype(np.float32)
-
-
-def band(lowest: int, highest: int) -> np.ndarray:
-    """Which coefficients have a frequency in this range."""
-    return (lowest <= FREQUENCY) & (highest >= FREQUENCY)
-
-
-def averaging(*selections: np.ndarray) -> np.ndarray:
-    """Weights for `mix` that take the mean of each selection of coefficients."""
-    return np.array([selection / selection.sum() for selection in selections], np.float32)
+# What `summarise` gives for a plane: three means of each band's energy, and then four shapes.
+PLAIN, TYPICAL, FLATTEST = (slice(n * len(BANDS), (n + 1) * len(BANDS)) for n in range(3))
+N_STATISTICS = 3 * len(BANDS) + 4
+SKEW, KURTOSIS, EVENNESS, LIKENESS = range(3 * len(BANDS), N_STATISTICS)
+_N_BANDS = _FLATNESS = len(BANDS)  # the row of working memory after the bands
+_TINY = np.float32(1e-15)
 
 
-def cut_patches(planes: np.ndarray, stride: int) -> np.ndarray:
-    """The patches on a grid, row after row, as (planes, 64, patches)."""
-    count, height, width = planes.shape
-    plane, row, column = planes.strides
-    shape = (count, SIDE, SIDE, (height - SIDE) // stride + 1, (width - SIDE) // stride + 1)
-    grid = as_strided(planes, shape, (plane, row, column, row * stride, column * stride))
-    return grid.reshape(count, SIDE**2, -1)
+def summarise(planes: np.ndarray, tops: np.ndarray, lefts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(rows, columns, planes, statistics), for patches at these corners with weights (rows, columns, 16).
 
-
-def spectra_of(patches: np.ndarray) -> np.ndarray:
-    """The orthonormal DCT of (planes, 64, patches)."""
-    return mix(_ACROSS, mix(_DOWN, patches))
-
-
-def mix(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`weights @ rows` in float32, for a stack of matrices `rows`.
-
-    Unlike BLAS it skips zero weights, and rounds alike on any number of threads.
+    The typical energy is the fourth power of the mean fourth root, which a few edges hardly move.
     """
-    mixed = np.zeros((len(rows), len(weights), rows.shape[2]), np.float32)
-    _mix(weights, np.ascontiguousarray(rows, np.float32), mixed)
-    return mixed
+    out = np.zeros((*weights.shape[:2], len(planes), N_STATISTICS), np.float32)
+    _summarise(np.ascontiguousarray(planes), tops, lefts, weights, out)
+    return out
+
+
+@step
+def _cut(plane: np.ndarray, tops: np.ndarray, lefts: np.ndarray, pixels: np.ndarray, means: np.ndarray) -> None:
+    """Each patch less its mean."""
+    for down in range(ACROSS):
+        for y in range(SIDE):
+            line = plane[tops[down] + y]
+            for along in range(ACROSS):
+                for x in range(SIDE):
+                    pixels[y * SIDE + x, down * ACROSS + along] = line[np.uint64(lefts[along] + x)]
+    means[:] = 0
+    for place in range(SIDE**2):
+        for patch in range(_PATCHES):
+            means[patch] += pixels[place, patch] * np.float32(1 / SIDE**2)
+    for place in range(SIDE**2):
+        for patch in range(_PATCHES):
+            pixels[place, patch] -= means[patch]
+
+
+@step
+def _transform_and_turn(source: np.ndarray, target: np.ndarray) -> None:
+    """The DCT down each column of each patch, written as a row. Twice gives the whole DCT."""
+    for x in range(SIDE):
+        for frequency in range(SIDE):
+            for patch in range(_PATCHES):
+                total = np.float32(0)
+                for y in range(SIDE):
+                    total += _COSINES[frequency, y] * source[y * SIDE + x, patch]
+                target[x * SIDE + frequency, patch] = total
+
+
+@step
+def _band_means(spectrum: np.ndarray, weights: np.ndarray, energies: np.ndarray, out: np.ndarray) -> None:
+    energies[:] = 0
+    for band in range(_N_BANDS):
+        for place in range(SIDE**2):
+            share = BANDS[band, place]
+            if share > 0:
+                for patch in range(_PATCHES):
+                    energies[band, patch] += share * spectrum[place, patch] ** 2
+    roughness = total = _TINY
+    for patch in range(_PATCHES):
+        roughness += weights[patch] * (energies[0, patch] + energies[2, patch])
+    for patch in range(_PATCHES):
+        ratio = (energies[0, patch] + energies[2, patch]) / roughness + np.float32(1e-4)
+        energies[_FLATNESS, patch] = weights[patch] / (ratio * ratio)
+        total += energies[_FLATNESS, patch]
+    for band in range(_N_BANDS):
+        plain = roots = flattest = np.float32(0)
+        for patch in range(_PATCHES):
+            plain += weights[patch] * energies[band, patch]
+            roots += weights[patch] * np.sqrt(np.sqrt(energies[band, patch]))
+            flattest += energies[_FLATNESS, patch] * energies[band, patch]
+        out[band], out[_N_BANDS + band] = plain, (roots * roots) ** 2
+        out[2 * _N_BANDS + band] = flattest / total
+
+
+@step
+def _shapes(
+    pixels: np.ndarray, spectrum: np.ndarray, luma: np.ndarray, weights: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    """Noise is symmetric, Gaussian, and apart in each plane. Texture is seldom all of these."""
+    sums[:] = _TINY
+    for place in range(SIDE**2):
+        for patch in range(_PATCHES):
+            sums[0, patch] += pixels[place, patch] ** 2
+            sums[1, patch] += pixels[place, patch] ** 3
+    for detail in _DETAIL:
+        for patch in range(_PATCHES):
+            value = spectrum[detail, patch]
+            sums[2, patch] += abs(value)
+            sums[3, patch] += value * value
+            sums[4, patch] += (value * value) ** 2
+            sums[5, patch] += value * luma[detail, patch]
+            sums[6, patch] += luma[detail, patch] ** 2
+    for patch in range(_PATCHES):
+        weight, energy = weights[patch], sums[3, patch]
+        out[SKEW] += weight * min(max(SIDE * sums[1, patch] / sums[0, patch] / np.sqrt(sums[0, patch]), -3), 3)
+        out[KURTOSIS] += weight * min(len(_DETAIL) * sums[4, patch] / energy / energy, 12) / 3
+        out[EVENNESS] += weight * sums[2, patch] / np.sqrt(len(_DETAIL) * energy)
+        out[LIKENESS] += weight * abs(sums[5, patch]) / np.sqrt(energy) / np.sqrt(sums[6, patch])
 
 
 @kernel
-def _mix(weights: np.ndarray, rows: np.ndarray, mixed: np.ndarray) -> None:
-    for plane in range(len(rows)):
-        for output in range(len(weights)):
-            target = mixed[plane, output]
-            for row in range(weights.shape[1]):
-                weight, source = weights[output, row], rows[plane, row]
-                if weight != 0:
-                    for index in range(len(target)):
-                        target[index] += weight * source[index]
+def _summarise(planes: np.ndarray, tops: np.ndarray, lefts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    work, sums = np.empty((2 + len(planes), SIDE**2, _PATCHES), np.float32), np.empty((8, _PATCHES), np.float32)
+    pixels, turned, spectra = work[0], work[1], work[2:]
+    for row in range(len(tops)):
+        for column in range(len(lefts)):
+            for plane in range(len(planes)):
+                _cut(planes[plane], tops[row], lefts[column], pixels, sums[0])
+                _transform_and_turn(pixels, turned)
+                _transform_and_turn(turned, spectra[plane])
+                _band_means(spectra[plane], weights[row, column], sums, out[row, column, plane])
+                _shapes(pixels, spectra[plane], spectra[0], weights[row, column], sums, out[row, column, plane])

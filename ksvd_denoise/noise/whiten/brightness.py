@@ -1,60 +1,73 @@
-"""Give back the light that denoising takes from sparse photon counts and from the wings of stars.
+"""Give back the light that denoising takes from sparse photon counts and from faint spots.
 
 Each function changes `result` in place by a local mean of `removed`, the noisy plane less the result (0 in holes).
-Planes are float32, in units of the noise's sigma.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..model import Curve
 from .filters import box_mean
 from .step import Source, Step
 
 _CELL = 8
 _CELL_REACH = 3
 _FEW_PHOTONS = 6
-_PEAK = 2.5  # sigmas above its surroundings at which a spot begins to count as a star
+_PEAK = 2.5  # sigmas above its surroundings at which a spot's wings begin to count
 _WINGS = 4  # pixels
+_LEVEL_GROUND = 0.78  # sigmas between its darkest and brightest patches; noise alone gives 0.6
+_ONE_SIDED = 4  # photos and micrographs stay below 3, and star fields reach 10
+_DAMPING = 1 / 55  # of the variance: a shape that is fainter than this is not fitted
 
 
 @dataclass(frozen=True)
 class Light(Step):
-    slope: float  # and floor, of the variance
-    floor: float
-    has_stars: bool
+    """In the planes' units."""
+
+    sigma: float
+    curve: Curve | None
+    has_spots: bool
     photon: float  # see `photon_step`
 
     def inverse(self, planes: np.ndarray, source: Source) -> None:
         present = np.float32(1) if source.missing is None else ~source.missing
-        for result, original in zip(planes, source.noisy, strict=True) if self.has_stars or self.photon else ():
-            variance = np.maximum(1 + self.slope * result, min(self.floor, 1))
-            if self.has_stars:
-                _keep_star_flux(result, (original - result) * present, variance)
+        for result, original in zip(planes, source.noisy, strict=True):
+            variance = np.array(self.sigma**2, np.float32)
+            if self.curve:
+                above = np.maximum(result, 0)
+                variance = variance * (self.curve.floor + above * (self.curve.slope + self.curve.bend * above))
+            if self.has_spots:
+                _refit_spots(result, (original - result) * present, variance)
+            if self.has_spots or (self.curve and self.curve.floor < 0.5):
+                _keep_wings(result, (original - result) * present, variance)
             if self.photon:
                 _keep_dim_means(result, (original - result) * present, variance / self.photon**2)
 
 
-def is_sky(patches: np.ndarray, sigma: float) -> bool:
-    """Whether most patches (rows of samples) lie at one level, near the darkest."""
-    means = np.sort(patches.mean(axis=1))
-    return bool(means[3 * len(means) // 4] - means[len(means) // 20] < 1.5 * sigma)
+def is_spots_on_a_ground(patches: np.ndarray, sigma: float) -> bool:
+    """Whether patches (n, 8, 8) all lie at one level, or have details that are far brighter than any is dark."""
+    blocks = np.sort(patches.reshape(-1, 4, 2, 4, 2).mean(axis=(2, 4)).reshape(-1, 16))
+    middle = blocks[:, 7:9].mean(axis=1)
+    above, below = (np.quantile(each, [0.9, 0.97, 0.99]) for each in (blocks[:, -1] - middle, middle - blocks[:, 0]))
+    lowest, highest = np.quantile(blocks[:, 4], [0.1, 0.99])
+    return bool(highest - lowest < _LEVEL_GROUND * sigma or (above > _ONE_SIDED * np.maximum(below, sigma / 2)).any())
 
 
-def photon_step(patches: np.ndarray, slope: float) -> float:
-    """Roughly what one photon adds, in sigmas, or 0 if nothing suggests counted photons.
+def photon_step(patches: np.ndarray, sigma: float, gain: float) -> float:
+    """Roughly what one photon adds, or 0 if nothing suggests counted photons.
 
-    That is the slope of the variance. A picture of one dim level shows no slope, but many empty pixels.
+    That is the `gain` of the curve. A picture of one dim level shows no curve, but many empty pixels.
     """
-    empty = (patches == patches.min()).mean(axis=1)
+    empty = (patches == patches.min()).mean(axis=(1, 2))
     sparse = np.mean((empty > 0.1) & (empty < 1))
-    return max(slope, 1.0) if sparse > (0.8 if slope else 0.2) else slope
+    return max(gain, sigma) if sparse > (0.8 if gain else 0.2) else gain
 
 
 def _keep_dim_means(result: np.ndarray, removed: np.ndarray, photons: np.ndarray) -> None:
     """Averaging favours patches that are alike, and so, among few photons, the emptier ones."""
     # Level among the dim pixels, since weights that followed the result would bias the mean themselves.
-    dimness = 1 / (1 + np.square(np.square(np.minimum(photons / _FEW_PHOTONS, 1e3))))
+    dimness = np.broadcast_to(1 / (1 + np.square(np.square(np.minimum(photons / _FEW_PHOTONS, 1e3)))), result.shape)
     weight = box_mean(_cell_sums(dimness), _CELL_REACH)
     if weight.max() > 0.1:
         shift = box_mean(_cell_sums(dimness * removed), _CELL_REACH) / (weight + 0.1)
@@ -64,13 +77,24 @@ def _keep_dim_means(result: np.ndarray, removed: np.ndarray, photons: np.ndarray
 
 def _cell_sums(plane: np.ndarray) -> np.ndarray:
     for axis in (-2, -1):
-        plane = np.add.reduceat(plane, np.arange(0, plane.shape[axis], _CELL), axis)
+        plane = np.add.reduceat(plane, np.arange(0, plane.shape[axis], _CELL), axis, dtype=np.float32)
     return plane
 
 
-def _keep_star_flux(result: np.ndarray, removed: np.ndarray, variance: np.ndarray) -> None:
+def _refit_spots(result: np.ndarray, removed: np.ndarray, variance: np.ndarray) -> None:
+    """Any denoiser lowers a faint spot, but keeps its shape. So that shape's height is fitted to the noisy pixels."""
+
+    def blurred(values: np.ndarray, radius: int) -> np.ndarray:
+        return box_mean(box_mean(values, radius), radius)
+
+    shape = np.maximum(result - blurred(result, _WINGS), 0)
+    gain = blurred(shape * removed, 2) / (blurred(shape * shape, 2) + _DAMPING * variance + 1e-20)
+    result += shape * box_mean(gain, 1)
+
+
+def _keep_wings(result: np.ndarray, removed: np.ndarray, variance: np.ndarray) -> None:
     """A star's faint wings are flattened into the sky, so around each one only the finest noise is removed."""
-    height = (box_mean(result, 1) - box_mean(result, 2 * _WINGS)) / np.sqrt(variance)
+    height = (box_mean(result, 1) - box_mean(result, 2 * _WINGS)) / np.sqrt(variance + 1e-20)
     peaks = np.clip(height / _PEAK - 1, 0, 1)
     if peaks.any():
         around = np.minimum(box_mean(peaks, _WINGS) * (2 * _WINGS + 1) ** 2 / 2, 1)

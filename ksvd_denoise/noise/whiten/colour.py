@@ -13,16 +13,18 @@ _LUMA, _RED_BLUE, _MAGENTA_GREEN = (np.float32(squares**-0.5) for squares in (3,
 
 class Colour(Step):
     def forward(self, planes: np.ndarray, missing: np.ndarray | None) -> None:
-        to_luma_chroma(planes.reshape(3, -1))
+        _to_luma_chroma(planes.reshape(3, -1))
 
     def inverse(self, planes: np.ndarray, source: Source) -> None:
         _to_rgb(planes.reshape(3, -1))
 
 
 def is_grey(cutouts: Sequence[Cutout]) -> bool:
-    """Whether the three channels of an RGB layer are copies of each other wherever they hold data."""
+    """Whether there is one channel, or three that are copies of each other wherever they hold data."""
     # A sparse look first: it settles nearly every colour picture.
-    return all(_channels_agree(cutout, stride) for stride in (16, 1) for cutout in cutouts)
+    return cutouts[0].pixels.shape[2] == 1 or all(
+        _channels_agree(cutout, stride) for stride in (16, 1) for cutout in cutouts
+    )
 
 
 def _channels_agree(cutout: Cutout, stride: int) -> bool:
@@ -34,7 +36,7 @@ def _channels_agree(cutout: Cutout, stride: int) -> bool:
 
 
 @kernel
-def to_luma_chroma(planes: np.ndarray) -> None:
+def _to_luma_chroma(planes: np.ndarray) -> None:
     """Turn float32 (3, pixels) from RGB into luma and chroma, in place. Grey gets chroma 0 exactly."""
     first, second, third = planes[0], planes[1], planes[2]
     for index in range(len(first)):

@@ -32,3 +32,11 @@ def _box_mean(plane: np.ndarray, radius: int, line: np.ndarray, mean: np.ndarray
             shifted = line[offset:]
             for column in range(width):
                 target[column] += share * shifted[column]
+
+
+def local_mean(planes: np.ndarray, radius: int, missing: np.ndarray | None, otherwise: float = 0) -> np.ndarray:
+    """As `box_mean`, over the pixels that hold data."""
+    if missing is None:
+        return box_mean(planes, radius)
+    present = (~missing).astype(np.float32)
+    return (box_mean(planes * present, radius) + np.float32(1e-6 * otherwise)) / (box_mean(present, radius) + 1e-6)

@@ -33,19 +33,30 @@ class Scale(NamedTuple):
         np.copyto(planes, 0, where=missing)
         return Source(planes, missing)
 
-    def to_pixels(self, planes: np.ndarray, cutout: Cutout, dtype: np.dtype) -> np.ndarray:
-        """Rounded and clipped, if `dtype` holds integers. `planes` is overwritten."""
+    def to_pixels(self, planes: np.ndarray, cutout: Cutout, missing: np.ndarray | None, dtype: np.dtype) -> np.ndarray:
+        """Within the range of the cutout's own, and rounded if `dtype` holds integers. `planes` is overwritten."""
         values = planes.astype(self._working_type(cutout), copy=False)
         with np.errstate(over="ignore"):
             values *= self.unit
             values += self.centre
         if dtype.kind != "f":
             np.rint(values, out=values)
-        if dtype.kind != "f" or not np.can_cast(values.dtype, dtype):
-            np.clip(values, *_storable_range(dtype, cutout), out=values)
+        present = (
+            cutout.pixels
+            if missing is None or missing.all()
+            else np.where(
+                missing[..., None], cutout.pixels[np.unravel_index(missing.argmin(), missing.shape)], cutout.pixels
+            )
+        )
+        low, high = _storable_range(dtype, cutout)
+        np.clip(
+            values, np.fmax(float(present.min()), low).item(), np.fmin(float(present.max()), high).item(), out=values
+        )
         pixels = np.empty(cutout.pixels.shape, dtype)
         for channel, plane in enumerate(values):
             np.copyto(pixels[..., channel], plane, casting="unsafe")
+        if missing is not None:
+            np.copyto(pixels, cutout.pixels, casting="unsafe", where=missing[..., None])
         return pixels
 
     def _working_type(self, cutout: Cutout) -> type[np.floating]:

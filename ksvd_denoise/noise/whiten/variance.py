@@ -1,77 +1,56 @@
-"""The generalised Anscombe transform, which evens out shot noise, and an inverse that keeps brightness.
+"""Even out noise that follows a curve, with an inverse that keeps brightness.
 
-Samples come centred and scaled so that their variance is max(1 + slope * x, floor). Afterwards it is 1.
+The transform is the integral of 1 / sigma. For photons that is Anscombe's root, and for speckle a logarithm. Below
+the curve's start it goes on straight.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...compute.jit import kernel
-from .filters import box_mean
+from ..model import Curve
+from .filters import local_mean
 from .step import Source, Step
 
 _BIAS_RADIUS = 6
+_LEAST_BEND = 1e-12  # makes the one formula serve a straight line too
 
 
 @dataclass(frozen=True)
 class Variance(Step):
-    slope: float
-    floor: float
+    """For planes that count from the curve's start, in its unit."""
+
+    curve: Curve
 
     @property
-    def _curve(self) -> tuple[np.float32, np.float32, np.float32]:
-        """Slope and offset under the root, and the root below which the curve goes on straight."""
-        # Going on straight keeps the curve invertible, and bounds how far the darkest noise is stretched.
-        anscombe_term = 3 / 8 * self.slope**2
-        knee = np.sqrt(max(anscombe_term / 2, self.floor))
-        return np.float32(self.slope), np.float32(1 + anscombe_term), np.float32(knee)
+    def _terms(self) -> tuple[np.float32, np.float32, np.float32]:
+        """The roots of the floor and of the bend, and half the slope."""
+        _, _, floor, slope, bend = self.curve
+        floor += 3 / 8 * slope**2  # Anscombe's allowance for few photons
+        return np.float32(floor**0.5), np.float32(max(bend, _LEAST_BEND) ** 0.5), np.float32(slope / 2)
 
     def forward(self, planes: np.ndarray, missing: np.ndarray | None = None) -> None:
-        _stabilise(planes.reshape(-1), *self._curve)
+        floor, bend, half = self._terms
+        for plane in planes:
+            above = np.maximum(plane, 0)
+            secant = 2 * half + bend * bend * above
+            rise = above * (secant / (np.sqrt(floor * floor + above * secant) + floor) + bend)  # no cancellation
+            plane[:] = np.log1p(rise * (bend / (bend * floor + half))) / bend + np.minimum(plane, 0) / floor
 
     def inverse(self, planes: np.ndarray, source: Source) -> None:
         """The inverse is convex, so averaging beneath it darkens: by the gap between the curve and its tangent at
         the result, taken at the noisy sample. The local mean of that gap is added back. Unlike a fixed unbiased
         inverse, this holds at any photon count, at any strength, and when the gain is misjudged.
         """
-        for plane, original in zip(planes, source.noisy, strict=True):
-            stabilised, gap = original.copy(), original.copy()
-            self.forward(stabilised)
-            _invert(plane.reshape(-1), stabilised.reshape(-1), gap.reshape(-1), *self._curve)
-            if source.missing is None:
-                plane += box_mean(gap, _BIAS_RADIUS)
-            else:
-                present = (~source.missing).astype(np.float32)
-                support = np.maximum(box_mean(present, _BIAS_RADIUS), 1e-6)
-                plane += box_mean(gap * present, _BIAS_RADIUS) / support
-
-
-@kernel
-def _stabilise(samples: np.ndarray, slope: np.float32, offset: np.float32, knee: np.float32) -> None:
-    bend = (knee * knee - offset) / slope
-    for index in range(len(samples)):
-        curved = max(samples[index], bend)
-        root = np.sqrt(max(offset + slope * curved, knee * knee))
-        # 2 (root - sqrt(offset)) / slope, without its cancellation at small slopes
-        samples[index] = (curved + curved) / (root + np.sqrt(offset)) + (samples[index] - curved) / knee
-
-
-@kernel
-def _invert(
-    result: np.ndarray,
-    stabilised: np.ndarray,
-    gap: np.ndarray,
-    slope: np.float32,
-    offset: np.float32,
-    knee: np.float32,
-) -> None:
-    """Invert `result` in place. `gap` comes in as the noisy samples."""
-    half, middle = np.float32(0.5), np.sqrt(offset)
-    bend = (knee - middle) / (half * slope)
-    for index in range(len(result)):
-        value = result[index]
-        curved = max(value, bend)
-        root = middle + half * slope * curved
-        result[index] = half * curved * (root + middle) + (value - curved) * knee
-        gap[index] -= result[index] + root * (stabilised[index] - value)
+        floor, bend, half = self._terms
+        for plane, noisy in zip(planes, source.noisy, strict=True):
+            evened = noisy.copy()
+            self.forward(evened[None])
+            sinh = np.sinh(np.maximum(plane, 0) * (bend / 2)) * (2 / bend)
+            values = sinh * (floor * np.sqrt(1 + (bend / 2 * sinh) ** 2) + half / 2 * sinh)
+            tangent = np.sqrt(floor * floor + values * (2 * half + bend * bend * values))
+            values += np.minimum(plane, 0) * floor
+            gap = (noisy - values) / tangent - (evened - plane)  # in sigmas, so that a bright neighbour adds no halo
+            plane[:] = values + tangent * local_mean(gap * tangent, _BIAS_RADIUS, source.missing) / local_mean(
+                tangent, _BIAS_RADIUS, source.missing, 1
+            )

@@ -1,91 +1,94 @@
 """The steps from a layer's pixels to its planes, chosen from a sample so that all tiles agree."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...image.cutout import Cutout, Limits, slices_of
+from ...image.cutout import Cutout
+from ...image.region import Region
+from ...presets import Settings
 from ..model import LayerNoise
-from ..patches import SIDE, spread_patches, spread_values
-from .brightness import Light, is_sky, photon_step
+from ..patches import spread_patches
+from .brightness import Light, is_spots_on_a_ground, photon_step
 from .clipping import Clip, find_clip
-from .colour import Colour
-from .gaps import Gaps
+from .evening import evening_steps
+from .magnitude import Magnitude, rician_sigma
 from .scale import Scale
-from .step import Step
-from .variance import Variance
+from .step import Source, Step
+
+_FEW_COUNTS = 4  # of sigma: up to here, rounding a flat result to whole numbers would move a noticeable share of light
+
+
+@dataclass(frozen=True)
+class Amount(Step):
+    """Put back an even share of what was removed."""
+
+    share: float
+
+    def inverse(self, planes: np.ndarray, source: Source) -> None:
+        planes += np.float32(1 - self.share) * (source.noisy - planes)
 
 
 class Whitening(NamedTuple):
     scale: Scale
     steps: list[Step]  # undone in the opposite order
-    levels: np.ndarray  # (planes, scales): the noise to remove, in the planes' units
+    keeps_sums: bool = False  # when it rounds
 
     @classmethod
-    def fitted(cls, noise: LayerNoise, sample: list[Cutout], strength: float = 1, chroma: float = 1) -> "Whitening":
-        levels = np.array(noise.levels, np.float64) / (noise.sigma or 1.0) * strength
-        levels[1:] *= chroma
-        noise, slices = replace(noise, sigma=_snapped(noise.sigma, sample[0].limits)), slices_of(sample)
-        scale = Scale(noise.pivot if noise.slope else _median(slices), noise.sigma or 1.0)
-        readable = noise.sigma and not noise.is_coarse  # a camera has reshaped its samples past recognition
-        patches = spread_patches(slices, 1024).reshape(-1, SIDE**2) if readable else np.empty(0)
+    def fitted(cls, noise: LayerNoise, scale: Scale, slices: Sequence[Cutout], settings: Settings) -> "Whitening":
+        steps: list[Step] = [Amount(settings.amount)] if settings.amount < 1 else []
+        evening, patches = evening_steps(noise.curve, slices[0].pixels.shape[2]), spread_patches(slices, 1024)
+        if not (noise.sigma and len(patches)):
+            return cls(scale, steps + evening)
+        # Noise that is left in is not averaged, and so not shifted by a limit or a floor.
+        share, planes = min(settings.strength, 1), (patches.reshape(-1, *patches.shape[2:]) - scale.centre) / scale.unit
+        sigma, curve = noise.sigma / scale.unit, noise.curve
         with np.errstate(all="ignore"):
-            clips = _clips(patches, noise, scale, strength) if len(patches) else []
-            light = _light(patches, noise, is_clipped=bool(clips))
-        variance = [Variance(noise.slope * scale.unit, noise.floor)] if noise.slope else []
-        return cls(scale, [*clips, light, *variance, Gaps(), *[Colour()] * (len(levels) == 3)], levels)
+            if not curve and (rician := rician_sigma(patches)):
+                return cls(scale, [*steps, Magnitude(-scale.centre / scale.unit, rician / scale.unit, share), *evening])
+            # A camera has reshaped its samples past recognition.
+            clips = [] if noise.is_coarse else _clips(planes, noise, scale, share)
+            photon = sigma**2 * curve.slope if curve else 0
+            photon = photon if clips or noise.is_coarse else photon_step(planes, sigma, photon)
+            has_spots = is_spots_on_a_ground(planes, sigma)
+        light = [Light(sigma, curve, has_spots, photon)] if has_spots or photon else []
+        darkest = float(noise.sigma_at(np.quantile(patches.mean(axis=(1, 2, 3)), 0.25)))
+        return cls(scale, [*steps, *clips, *light, *evening], bool(light) and darkest < _FEW_COUNTS)
 
-    def forward(self, cutout: Cutout) -> np.ndarray:
+    def forward(self, cutout: Cutout) -> Source:
         """Any part of the layer as float32 (planes, depth, rows, columns)."""
         planes, missing = self.scale.to_planes(cutout)
         for step in self.steps:
             step.forward(planes, missing)
-        return planes
+        return Source(planes, missing)
 
-    def inverse(self, planes: np.ndarray, cutout: Cutout, dtype: Any = None) -> np.ndarray:
-        """The cutout's pixels from its denoised planes, which may be overwritten."""
-        dtype = np.dtype(dtype or cutout.pixels.dtype)
-        if not self.levels.any():
-            return cutout.pixels.astype(dtype)
+    def inverse(self, planes: np.ndarray, cutout: Cutout, region: Region, dtype: Any = None) -> np.ndarray:
+        """The pixels of a cutout that lies at `region`, from its denoised planes, which may be overwritten."""
         planes, source = np.ascontiguousarray(planes, np.float32), self.scale.to_planes(cutout)
         for step in reversed(self.steps):
             step.inverse(planes, source)
-        pixels = self.scale.to_pixels(planes, cutout, dtype)
-        if source.missing is not None:
-            pixels[source.missing] = cutout.pixels[source.missing]
-        return pixels
+        dtype = np.dtype(dtype or cutout.pixels.dtype)
+        if self.keeps_sums and dtype.kind != "f":
+            planes += _dither(region) / np.float32(self.scale.unit)
+        return self.scale.to_pixels(planes, cutout, source.missing, dtype)
 
 
-def _clips(patches: np.ndarray, noise: LayerNoise, scale: Scale, strength: float) -> list[Clip]:
+def _clips(patches: np.ndarray, noise: LayerNoise, scale: Scale, share: float) -> list[Clip]:
     """At the ends of the samples' own range, not their type's: that finds 12 bits in 16 too."""
-    ends = [(patches.min(), 1), (patches.max(), -1)][bool(noise.slope) :]  # counts stop at 0 without being cut off
-    found = (find_clip(patches, end, sign * float(noise.sigma_at(end))) for end, sign in ends)
-    # Noise that is left in is not averaged, and so not shifted by its clipping.
-    return [
-        Clip((clip.limit - scale.centre) / scale.unit, clip.inward / scale.unit, clip.belief * min(strength, 1))
-        for clip in found
-        if clip.belief
-    ]
+    ends = [(patches.min(), 1), (patches.max(), -1)][bool(noise.curve) :]  # counts stop at 0 without being cut off
+    rows = patches.reshape(len(patches), -1)
+    found = (
+        find_clip(rows, end, sign * float(noise.sigma_at(scale.centre + end * scale.unit)) / scale.unit)
+        for end, sign in ends
+    )
+    return [Clip(clip.limit, clip.inward, clip.belief * share) for clip in found if clip.belief]
 
 
-def _light(patches: np.ndarray, noise: LayerNoise, is_clipped: bool) -> Light:
-    slope = noise.slope * noise.sigma
-    has_stars = (bool(slope) and noise.floor < 0.5) or (len(patches) > 0 and is_sky(patches, noise.sigma))
-    photon = photon_step(patches, slope) if len(patches) and not is_clipped else slope
-    return Light(slope, noise.floor, has_stars, photon)
-
-
-def _snapped(sigma: float, limits: Limits | None) -> float:
-    """A sigma within a thousandth of a whole 8-bit level is that level, so that 7.84% and 20 give one picture.
-
-    Learning makes discrete choices, so even that small a difference would show in single pixels.
-    """
-    step = (limits[1] - limits[0]) / 255 if limits else 0
-    whole = round(sigma / step) * step if step else sigma
-    return whole if abs(whole - sigma) < 1e-3 * sigma else sigma
-
-
-def _median(slices: list[Cutout]) -> float:
-    values = spread_values(slices)
-    return float(values[len(values) // 2]) if len(values) else 0.0
+def _dither(region: Region) -> np.ndarray:
+    """Offsets within half a count that are spread evenly in any neighbourhood, by Roberts' R2 sequence."""
+    slices, rows, columns = np.ogrid[region.spans]
+    return ((slices * 0.618034 + rows * 0.569840291 + columns * 0.754877666) % 1 - 0.5).astype(np.float32) * np.float32(
+        0.998
+    )

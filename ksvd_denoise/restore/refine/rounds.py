@@ -10,6 +10,7 @@ from ...compute.workers import Workers
 from ...presets import Round
 from ...progress import Advance
 from ..averaging import EXTRAS, SUMS, WEIGHTS, finish_in_bands, make_spread, paint_in_bands, spread_corners
+from ..levels import level_at
 from ..patches import paste
 from ..state import State
 from .groups import Group, centre, fit_mixing, gather, make_group, mix, mix_evenly
@@ -17,6 +18,7 @@ from .matching import Search, find_group, make_search
 
 _CHROMA_RIDGE = 1.15  # over that of luma
 _GUIDE_WEIGHT = np.float32(15)  # half a flat patch: the guide counts where groups found few true matches
+_NO_WEIGHT = np.float32(1e-9)  # where no group has been, since there is no noise
 _LEAST_NOISE = 1e-3  # of sigma: keeps the ridge above zero
 
 
@@ -94,8 +96,19 @@ def _noise_left(noisy: np.ndarray, partial: np.ndarray, members: np.ndarray, gro
 
 
 @step
+def _sigma_of(sigmas: np.ndarray, members: np.ndarray, group: Group) -> float:
+    """The RMS of the map at the members."""
+    if sigmas.size == 1:
+        return sigmas[0, 0]
+    squares = np.float32(0)
+    for member in range(group.size):
+        squares += level_at(sigmas, members[member, 0], members[member, 1], group.side) ** 2
+    return np.sqrt(squares / np.float32(group.size))
+
+
+@step
 def _restore_group(state: State, plane: int, members: np.ndarray, rules: _Rules, group: Group) -> None:
-    sigma, partial, canvas = state.sigmas[plane], state.partial[plane], state.canvas[plane]
+    sigma, partial, canvas = _sigma_of(state.sigmas[plane], members, group), state.partial[plane], state.canvas[plane]
     left_in = 1.0 if rules.first_round else _noise_left(state.noisy[plane], partial, members, group, sigma)
     left_in = max(left_in, rules.keep + _LEAST_NOISE)
     ridge = rules.ridges[plane] * (left_in * sigma) ** 2
@@ -124,9 +137,12 @@ def _paint(
 ) -> None:
     for left in lefts:  # down the band's few rows first, so that searches overlap in the cache
         for top in tops:
-            find_group(matched, rules.last, (top, left), group.side, group.size, search)
+            is_matched = False
             for plane in range(len(state.sigmas)):
-                if state.sigmas[plane] > 0:
+                if level_at(state.sigmas[plane], top, left, group.side) > 0:
+                    if not is_matched:
+                        find_group(matched, rules.last, (top, left), group.side, group.size, search)
+                        is_matched = True
                     _restore_group(state, plane, search.members, rules, group)
 
 
@@ -134,13 +150,12 @@ def _paint(
 def _finish(state: State, rows: tuple[int, int], side: int, spread: np.ndarray) -> None:
     sigmas, width = state.sigmas, state.region.width
     for plane in range(len(sigmas)):
-        if sigmas[plane] == 0:
-            continue
         for row in range(rows[0], rows[1]):
             spread_corners(state.canvas[plane], row, width, side, spread)
             sums, guide, partial = (state.canvas[plane, SUMS, row], state.guide[plane, row], state.partial[plane, row])
             for column in range(width):
-                share = np.float32(1) / spread[WEIGHTS, column]
-                estimate = (sums[column] + _GUIDE_WEIGHT * guide[column]) / (spread[WEIGHTS, column] + _GUIDE_WEIGHT)
+                share = np.float32(1) / max(spread[WEIGHTS, column], _NO_WEIGHT)
+                weight = spread[WEIGHTS, column]
+                estimate = guide[column] + (sums[column] - weight * guide[column]) / (weight + _GUIDE_WEIGHT)
                 guide[column] = estimate
                 partial[column] = estimate + spread[EXTRAS, column] * share * (partial[column] - estimate)

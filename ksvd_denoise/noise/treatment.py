@@ -1,0 +1,143 @@
+"""How one slice's noise is treated: the steps that make it white, and the levels that are then left in it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..image.cutout import Cutout, Limits, slices_of
+from ..image.region import Region
+from ..presets import Settings
+from ..restore.scales import Planes
+from .estimate.map import Context, map_of, read_sample
+from .estimate.measure import noise_from
+from .estimate.reading import evened, scale_for
+from .model import LayerNoise
+from .noiseless import without_noiseless
+from .patches import spread_values
+from .whiten.colour import is_grey
+from .whiten.step import Source
+from .whiten.whitening import Whitening
+
+# A slice is taken to have its stack's noise unless it clearly has another, so that nothing flickers.
+_SAME_LEVEL = 1.08
+_SAME_KIND = 2.0  # log odds
+
+
+class Maps(NamedTuple):
+    """How noise that is not the same all over is read from place to place."""
+
+    context: Context | None
+    gains: np.ndarray  # (planes, 1): from the noise that is read to what is removed
+    known: tuple[tuple[int, ...], np.ndarray] | None = None  # the shape and the levels of a sample that is one piece
+
+    def levels(self, cutout: Cutout, source: Source) -> np.ndarray:
+        if self.known and self.known[0] == cutout.pixels.shape:  # the sample was the whole slice, and so is this tile
+            return self.known[1]
+        pairs = zip(slices_of([cutout]), _slices(source, len(self.gains)), strict=True)
+        return self.stacked([map_of(*pair, self.context) for pair in pairs])
+
+    def stacked(self, maps: list[np.ndarray]) -> np.ndarray:
+        return np.stack(np.broadcast_arrays(*maps), axis=2) * self.gains[..., None, None, None]
+
+
+class Treatment(NamedTuple):
+    channels: slice  # of the layer
+    whitening: Whitening
+    levels: np.ndarray  # (planes, scales): the typical noise to remove, in the planes' units
+    is_measured: bool = False
+    maps: Maps | None = None  # None if `levels` serve all over
+
+    def whiten(self, cutout: Cutout, outer: Region, core: Region) -> tuple[Cutout, Planes]:
+        """A tile's own channels, less the pixels that must stay as they are; and their planes."""
+        cutout = cutout.channels(self.channels)
+        cutout = without_noiseless(cutout) if self.is_measured else cutout
+        source = self.whitening.forward(cutout)
+        levels = self.even_levels(outer.depth)
+        if source.missing is not None and source.missing.all():
+            levels = 0 * levels
+        elif self.maps:
+            levels = self.maps.levels(cutout, source)
+        return cutout, Planes(source.noisy, outer, core, levels)
+
+    def even_levels(self, depth: int) -> np.ndarray:
+        return np.broadcast_to(self.levels[..., None, None, None], (*self.levels.shape, depth, 1, 1))
+
+
+Treated = tuple[Treatment, list[Planes]]  # and the sample after that treatment
+
+
+def treatments_for(noises: tuple[LayerNoise, ...], sample: list[Cutout], settings: Settings) -> list[Treated]:
+    """For each noise of a layer."""
+    treated = []
+    for number, noise in enumerate(noises):
+        channels = slice(number, number + len(noise.levels))
+        treat = _for_measured_noise if noise.is_measured else _for_given_noise
+        treated.append(treat(noise, channels, [cutout.channels(channels) for cutout in sample], settings))
+    return treated
+
+
+def _gains(settings: Settings, n_planes: int) -> np.ndarray:
+    return settings.strength * np.array([[1], [settings.chroma], [settings.chroma]])[:n_planes]
+
+
+def _for_given_noise(noise: LayerNoise, channels: slice, sample: list[Cutout], settings: Settings) -> Treated:
+    slices, sigma = slices_of(sample), _snapped(noise.sigma, sample[0].limits)
+    scale = scale_for(slices, noise.curve)
+    scale = scale if noise.curve else scale._replace(unit=sigma or 1)
+    whitening = Whitening.fitted(replace(noise, sigma=sigma), scale, slices, settings)
+    levels = np.divide(noise.levels, noise.sigma or 1) * (sigma / scale.unit) * _gains(settings, len(noise.levels))
+    treatment = Treatment(channels, whitening, levels)
+    return treatment, [_planes(whitening.forward(each), treatment.even_levels(len(each.pixels))) for each in sample]
+
+
+def _for_measured_noise(noise: LayerNoise, channels: slice, sample: list[Cutout], settings: Settings) -> Treated:
+    """Of `noise`, the curve is kept. The levels are this slice's own."""
+    noisy = [without_noiseless(cutout) for cutout in sample]
+    slices, n_planes = slices_of(noisy), 1 if is_grey(slices_of(sample)) else len(noise.levels)
+    scale = scale_for(slices if len(spread_values(slices)) else slices_of(sample), noise.curve)
+    sources = [evened(cutout, scale, noise.curve) for cutout in noisy]
+    reading = read_sample(slices, [each for source in sources for each in _slices(source, n_planes)], bool(noise.curve))
+    own = noise_from(reading, scale.unit, noise.curve, n_planes, _SAME_KIND if noise.is_white else -_SAME_KIND)
+    if (
+        own.is_white
+        and noise.is_white
+        and noise.levels[0][0] / _SAME_LEVEL < own.sigma < noise.levels[0][0] * _SAME_LEVEL
+    ):
+        own = replace(noise, levels=noise.levels[:n_planes])
+    elif n_planes < len(noise.levels):
+        own = replace(own, sigma=own.sigma / 3**0.5)  # luma adds up the three copies
+    gains = _gains(settings, n_planes)
+    treatment = Treatment(
+        channels, Whitening.fitted(own, scale, slices, settings), gains * own.levels / scale.unit, True
+    )
+    levels = [treatment.even_levels(len(cutout.pixels)) for cutout in sample]
+    if not own.is_white:
+        maps = Maps(reading and reading.context, gains)
+        if reading:
+            found = iter(reading.maps)
+            levels = [maps.stacked([next(found) for _ in cutout.pixels]) for cutout in sample]
+            maps = maps._replace(known=(sample[0].pixels.shape, levels[0]) if len(sample) == 1 else None)
+        treatment = treatment._replace(maps=maps)
+    return treatment, list(map(_planes, sources, levels))
+
+
+def _planes(source: Source, levels: np.ndarray) -> Planes:
+    _, depth, height, width = source.noisy.shape
+    whole = Region(0, 0, height, width, 0, depth)
+    return Planes(source.noisy, whole, whole, levels)
+
+
+def _slices(source: Source, n_planes: int) -> list[Source]:
+    planes, missing = source
+    return [Source(planes[:n_planes, at], None if missing is None else missing[at]) for at in range(planes.shape[1])]
+
+
+def _snapped(sigma: float, limits: Limits | None) -> float:
+    """A sigma within a thousandth of a whole 8-bit level is that level, so that 7.84% and 20 give one picture.
+
+    Learning makes discrete choices, so even that small a difference would show in single pixels.
+    """
+    step = (limits[1] - limits[0]) / 255 if limits else 0
+    whole = round(sigma / step) * step if step else sigma
+    return whole if abs(whole - sigma) < 1e-3 * sigma else sigma

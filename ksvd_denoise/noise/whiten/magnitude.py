@@ -1,0 +1,44 @@
+"""Undo the floor of magnitude images, such as MRI's, whose noise is Rician.
+
+The magnitude of a complex signal with noise averages 1.25 sigmas even where there is no signal.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .step import Source, Step
+
+_AIR_MEAN, _AIR_DEVIATION = (np.pi / 2) ** 0.5, (2 - np.pi / 2) ** 0.5  # in sigmas
+_SIGNALS = np.linspace(0, 7, 71) ** 2
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
+_MEANS = (np.hypot(np.add.outer(_SIGNALS, _NODES)[..., None], _NODES) * np.outer(_WEIGHTS, _WEIGHTS)).sum((1, 2)) / (
+    2 * np.pi
+)
+
+
+@dataclass(frozen=True)
+class Magnitude(Step):
+    zero: float  # and sigma, in the planes' units
+    sigma: float
+    share: float  # of the correction
+
+    def inverse(self, planes: np.ndarray, source: Source) -> None:
+        excess = np.interp((planes - self.zero) / self.sigma, _MEANS, _MEANS - _SIGNALS, right=0)
+        planes -= (self.share * self.sigma * excess).astype(np.float32)
+
+
+def rician_sigma(patches: np.ndarray) -> float:
+    """The sigma, if grey patches (n, 1, 8, 8) show air with Rayleigh's noise and tissue with that sigma. Else 0."""
+    if patches.shape[1] > 1 or len(patches) < 100 or patches.min() < 0:
+        return 0.0
+    means = patches.mean(axis=(1, 2, 3))
+    air = patches[means < 1.35 * np.quantile(means, 0.03)]
+    sigma = float(np.sqrt(np.mean(air**2) / 2))
+    if len(air) < len(patches) / 20 or not 0 < sigma < np.inf or np.mean(air == 0) > 0.02:
+        return 0.0
+    # Photon counts, speckle and clipped noise each fail on the air's spread, its tail, or the tissue's noise.
+    spread, skew = air.std() / sigma / _AIR_DEVIATION, np.mean((air - air.mean()) ** 3) / (air.std() ** 3 or 1)
+    tissue = np.diff(np.diff(patches[means > 3 * sigma], 2, axis=2), 2, axis=3) / 6
+    level = np.quantile(np.sqrt(np.mean(tissue**2, axis=(1, 2, 3))), 0.4) / sigma if len(tissue) > 10 else 0
+    return sigma if abs(spread - 1) < 0.06 and abs(skew - 0.63) < 0.2 and 0.75 < level < 1.15 else 0.0
