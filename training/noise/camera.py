@@ -53,7 +53,7 @@ class Camera:
         self._toe = log_uniform(rng, 0.002, 0.03)
         self._flare = log_uniform(rng, 0.0005, 0.01)
         exposure = log_uniform(rng, 0.05, 1) if rng.random() < 0.25 else 1
-        light = exposure * cv2.pow(blur(scene, log_uniform(rng, 0.35, 1.8)), self._gamma) + self._flare
+        light = exposure * cv2.pow(blur(scene, log_uniform(rng, 0.3, 1.6)), self._gamma) + self._flare
         self._mosaic = _sum_channels(cv2.transform(light, to_sensor) * self._sites)
         gain = log_uniform(rng, 8e-5, 6e-3) if rng.random() < 0.87 else log_uniform(rng, 6e-3, 3e-2)
         step = gain * cv2.transform(self._sites, self._balance[None])
@@ -61,12 +61,15 @@ class Camera:
 
         self._sharp_demosaic = rng.random() < 0.75
         self._contrast = rng.uniform(0, 0.6)
-        is_processed = rng.random() < 0.65
-        self._chroma_blur = log_uniform(rng, 0.6, 5), rng.uniform(0.5, 1) * is_processed
+        is_processed = rng.random() < 0.75
+        self._chroma_blur = log_uniform(rng, 0.6, 9), min(rng.uniform(0.5, 1.4), 1) * is_processed
         self._smoothing = int(rng.choice([3, 5, 7])), gain * log_uniform(rng, 0.2, 4)
         self._smoothed_share = rng.uniform(0.1, 0.9) * (is_processed and rng.random() < 0.75)
-        self._sharpening = rng.uniform(0.6, 1.6), rng.uniform(0, 1.5) * (rng.random() < (0.9 if is_processed else 0.4))
-        self._resize = log_uniform(rng, 0.5, 1.4) if rng.random() < 0.15 and min(scene.shape[:2]) > 64 else 1
+        self._sharpening = (
+            rng.uniform(0.6, 1.6),
+            log_uniform(rng, 0.2, 3) * (rng.random() < (0.9 if is_processed else 0.4)),
+        )
+        self._resize = log_uniform(rng, 0.4, 1.4) if rng.random() < 0.2 and min(scene.shape[:2]) > 64 else 1
 
     def expose(self) -> np.ndarray:
         """A picture from 0 to 1, before it is saved."""

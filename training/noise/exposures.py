@@ -170,7 +170,7 @@ def grain(rng: Generator, shape: Shape) -> Pair:
 
 
 def camera(rng: Generator, shape: Shape) -> Pair:
-    device = Camera(rng, close_up(rng, shape) if rng.random() < 0.4 else draw_scene(rng, shape, 3))
+    device = Camera(rng, close_up(rng, shape) if rng.random() < 0.25 else draw_scene(rng, shape, 2.5))
     jpegs = [Jpeg(rng, 90, 99)] if rng.random() < 0.65 else []
     if rng.random() < 0.3:
         jpegs.append(Jpeg(rng, 65, 92))
@@ -205,13 +205,13 @@ def enlarged(rng: Generator, shape: Shape) -> Pair:
 
 
 KINDS: dict[Callable[[Generator, Shape], Pair], float] = {
-    clean: 0.15,
-    white: 0.18,
+    clean: 0.13,
+    white: 0.16,
     uneven: 0.07,
-    shot: 0.16,
+    shot: 0.15,
     speckle: 0.025,
     grain: 0.12,
-    camera: 0.26,
+    camera: 0.31,
     enlarged: 0.035,
 }
 

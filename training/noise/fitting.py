@@ -19,7 +19,7 @@ RATE = 0.007
 JITTER = 0.06  # of an input's deviation: real pictures differ from simulated ones in small ways
 # Noise that is left in can be removed later, and detail cannot be brought back. So a level that is far too high costs
 # extra: more in grey than in colour, and more in a thumbnail, since they give less to go by.
-FAR_TOO_HIGH, EXTRA_COST, EXTRA_COST_IN_GREY, EXTRA_COST_IN_A_THUMBNAIL = 0.45, 0.4, 1.6, 6.0
+FAR_TOO_HIGH, EXTRA_COST, EXTRA_COST_IN_GREY, EXTRA_COST_IN_A_THUMBNAIL = 0.45, 0.3, 1.2, 6.0
 IMPORTANCE = torch.tensor([2.4, 1.2, 0.5] + [0.9, 0.5, 0.3] * 2 + [0.3, 0.1, 0.1])
 IS_RISE = torch.tensor([False, True, True] * 3 + [False] * 3)
 TORCH = Operations(torch.matmul, torch.tanh, torch.exp, functional.silu, lambda x: x.softmax(-1), torch.cat)

@@ -61,7 +61,7 @@ def draw_scene(rng: Generator, shape: Shape, zoom: float) -> np.ndarray:
     else:
         sources = _photos() if kind == "photo" else _dead_leaves()
         scene = _regrade(rng, _crop(rng, sources[rng.integers(len(sources))], shape, zoom))
-    if rng.random() < (0.15 if kind == "drawing" else 0.3):
+    if rng.random() < (0.05 if kind == "drawing" else 0.12):
         scene = _add_texture(rng, scene, zoom)
     return scene.clip(0, 1)
 
@@ -70,7 +70,7 @@ def close_up(rng: Generator, shape: Shape) -> np.ndarray:
     """What most of a camera's many pixels see: a plain surface, or something out of focus, in any colour and light."""
     scene = _crop(rng, _photos()[rng.integers(len(_photos()))], shape, 12, least=2.5)
     scene = _field(rng, shape) if rng.random() < 0.25 else blur(scene, log_uniform(rng, 0.8, 4))
-    scene = _add_texture(rng, scene, 4) if rng.random() < 0.12 else scene
+    scene = _add_texture(rng, scene, 4) if rng.random() < 0.06 else scene
     return (
         scene * np.exp(rng.normal(0, 0.45, 3) * rng.random()).astype(np.float32) * log_uniform(rng, 0.25, 1.1)
     ).clip(0, 1)
@@ -241,7 +241,7 @@ def _add_texture(rng: Generator, scene: np.ndarray, zoom: float) -> np.ndarray:
     texture = _crop(rng, _textures()[rng.integers(len(_textures()))], shape, zoom)[..., None]
     cover = (rng.uniform(0, 1.5) + rng.uniform(0.1, 1) * smooth(rng, shape, 1)).clip(0, 1.5)
     tint = (1 + rng.normal(0, 0.12, 3)).astype(np.float32)
-    return scene * (1 + log_uniform(rng, 0.015, 0.35) * texture * cover * tint)
+    return scene * (1 + log_uniform(rng, 0.05, 0.35) * texture * cover * tint)
 
 
 def drawing(rng: Generator, shape: Shape) -> np.ndarray:

@@ -56,6 +56,13 @@ def key_amplitudes(cells: Cells) -> np.ndarray:
     return np.concatenate([bands + luma[..., :1], luma, cells.amplitudes[..., 1:2, 0]], axis=-1)
 
 
+def least_detail(cells: Cells) -> np.ndarray:
+    """For each plane, over its amplitude: what is left between stars and edges, or along stripes. Noise gives 1."""
+    traits = cells.traits[..., : 3 * N_SCALES * spectra.N_STATISTICS].reshape(*cells.amplitudes.shape, -1)[..., 0, :]
+    along_stripes = traits[..., spectra.TYPICAL][..., -2:].min(axis=-1) + 0.3
+    return np.exp(np.minimum(traits[..., spectra.FLATTEST.start] + 0.1, along_stripes).clip(-1.5, 0))
+
+
 def _oddities(pixels: np.ndarray, missing: np.ndarray | None) -> list[np.ndarray]:
     """In every fourth row: the pixels at the lowest and the highest value, and those like the one beside and below."""
     lines = [np.ascontiguousarray(channel[::4]) for channel in np.moveaxis(pixels, -1, 0)]

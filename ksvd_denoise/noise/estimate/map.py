@@ -8,13 +8,13 @@ import numpy as np
 from ...image.cutout import Cutout
 from ..whiten.step import Source
 from . import network
-from .cells import N_SCALES, Cells, blockiness, describe
+from .cells import N_SCALES, Cells, blockiness, describe, least_detail
 from .network import Scene, trained_network
 
 _CONTEXT_CELLS = 96
-# Noise is certain only where it makes up most of a cell's detail. From the first share of a pair to the second, a level
+# Noise is certain only where it makes up most of a cell's least detail. From the first share of a pair to the second, a level
 # goes from counting for nothing to counting whole. A picture is judged by its flattest cells, and a cell also alone.
-_REAL_IN_GREY, _REAL_IN_COLOUR, _REAL_IN_A_CELL = (0.35, 0.85), (0.34, 0.52), (0.6, 0.9)
+_REAL_IN_GREY, _REAL_IN_COLOUR, _REAL_IN_A_CELL = (0.55, 0.95), (0.55, 0.82), (0.75, 1.05)
 _FAINT = (0.01, 0.03)  # of the contrast: white noise below this is in doubt too, as it may be the scene's own grain
 _FEW_CELLS = (0.3, 4)  # a thumbnail has too few to be sure
 # Noise that grows toward coarse scales is best removed with more than its level at the finest scale, and less at the
@@ -69,13 +69,17 @@ def read_sample(slices: Sequence[Cutout], sources: Sequence[Source], has_curve: 
     by_grid = list(zip(map(context.answers, grids), grids, strict=True))
     answers = np.concatenate([each[grid.weights > 0] for each, grid in by_grid])
 
-    flattest = np.quantile(_share(answers[:, 0], 1), 0.95) - np.interp(cells.weights.sum(), _FEW_CELLS, (0.25, 0))
+    flattest = np.quantile(_share(answers[:, 0]) / least_detail(cells)[:, 0], 0.95) - np.interp(
+        cells.weights.sum(), _FEW_CELLS, (0.25, 0)
+    )
     belief = float(np.interp(flattest, _REAL_IN_GREY if n_planes == 1 else _REAL_IN_COLOUR, (0, 1)))
     levels = _levels(answers, cells, n_planes, belief)
     clarity = cells.weights * np.minimum(levels[:, 0, 1] / np.exp(cells.amplitudes[:, 0, 1]), 1) ** 2 + 1e-9
     typical = np.average(levels, axis=0, weights=clarity)  # read where noise makes up most of the detail
     context = context._replace(margins=_margins(typical, context.scene.blockiness), belief=belief, typical=typical)
-    deviations = (_share(answers[:, network.DEVIATIONS], belief) * np.exp(cells.amplitudes[..., 0]))[:, :n_planes]
+    deviations = (
+        _share(answers[:, network.DEVIATIONS]) * _credit(answers, cells, belief) * np.exp(cells.amplitudes[..., 0])
+    )[:, :n_planes]
     says = cells.weights * np.exp(answers[:, network.WHITE_SAY] - answers[:, network.WHITE_SAY].max())
     white_level = np.exp(np.average(answers[:, network.WHITE_LEVEL] + cells.amplitudes[:, 0, 0], weights=says))
     is_even = (
@@ -109,14 +113,20 @@ def map_of(cutout: Cutout, source: Source, context: Context | None) -> np.ndarra
     return _finished(_levels(context.answers(cells), cells, len(source.noisy), context.belief), cells, context)
 
 
-def _share(answers: np.ndarray, belief: float) -> np.ndarray:
-    share = np.maximum(np.exp(np.minimum(answers, 1.5)) - network.LEAST_SHARE, 0)
-    return share * np.interp(share, _REAL_IN_A_CELL, (belief, 1)).astype(np.float32)
+def _share(answers: np.ndarray) -> np.ndarray:
+    return np.maximum(np.exp(np.minimum(answers, 1.5)) - network.LEAST_SHARE, 0)
+
+
+def _credit(answers: np.ndarray, cells: Cells, belief: float) -> np.ndarray:
+    """For each cell and plane, how much of its reading counts."""
+    shares = _share(answers[..., network.LEVELS][..., ::N_SCALES]) / least_detail(cells)
+    return np.interp(shares, _REAL_IN_A_CELL, (belief, 1)).astype(np.float32)
 
 
 def _levels(answers: np.ndarray, cells: Cells, n_planes: int, belief: float) -> np.ndarray:
     by_plane = answers[..., network.LEVELS].reshape(cells.amplitudes.shape)[..., :n_planes, :]
-    finest = _share(by_plane[..., :1], belief) * np.exp(cells.amplitudes[..., :n_planes, :1])
+    scale = _credit(answers, cells, belief)[..., None] * np.exp(cells.amplitudes[..., :1])
+    finest = _share(by_plane[..., :1]) * scale[..., :n_planes, :]
     return np.concatenate([finest, finest * np.exp(by_plane[..., 1:].clip(-1, 3))], axis=-1)
 
 
