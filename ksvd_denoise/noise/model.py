@@ -37,6 +37,7 @@ class LayerNoise:
     levels: tuple[tuple[float, ...], ...]
     curve: Curve | None = None
     is_measured: bool = False
+    is_magnitude: bool = False  # of a complex signal, as in MRI, which makes the noise Rician
 
     def sigma_at(self, brightness: np.ndarray) -> np.ndarray:
         """The typical standard deviation of a sample at each brightness."""

@@ -107,7 +107,7 @@ def _for_measured_noise(noise: LayerNoise, channels: slice, sample: list[Cutout]
         own = replace(noise, levels=noise.levels[:n_planes])
     elif n_planes < len(noise.levels):
         own = replace(own, sigma=own.sigma / 3**0.5)  # luma adds up the three copies
-    gains = _gains(settings, n_planes)
+    own, gains = replace(own, is_magnitude=noise.is_magnitude and own.is_white), _gains(settings, n_planes)
     treatment = Treatment(
         channels, Whitening.fitted(own, scale, slices, settings), gains * own.levels / scale.unit, True
     )

@@ -231,9 +231,10 @@ def test_the_floor_of_a_magnitude_image_is_undone(rng, sigma):
 def test_dark_tissue_reads_true_in_an_mri_phantom(data, rng):
     truth = tifffile.imread(data / "sequences/brainweb.tif")[::6].astype(float)
     dark = (truth > 15) & (truth < 50)
-    noisy = magnitude(rng, truth, 0.09 * truth.max())
+    noisy = magnitude(rng, truth, 0.09 * 255)
     assert (noisy - truth)[dark].mean() > 5
-    assert abs((denoise(noisy) - truth)[dark].mean()) < 3
+    blurred_only = denoise(rng.normal(truth, 0.09 * 255))  # any denoiser brightens thin dark structures a little
+    assert abs((denoise(noisy) - blurred_only)[dark].mean()) < 1.5
 
 
 def test_counts_and_clipped_noise_are_not_taken_for_magnitudes(rng):

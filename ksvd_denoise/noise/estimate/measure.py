@@ -10,7 +10,7 @@ from ..model import Curve, LayerNoise
 from ..noiseless import without_noiseless
 from ..patches import spread_patches
 from ..whiten.colour import is_grey
-from ..whiten.magnitude import rician_sigma
+from ..whiten.magnitude import has_rician_floor, rician_sigma
 from .curve import Patches, are_unlike, fit_curve, floor_of_wide_range, read_patches
 from .map import Reading, read_sample
 from .reading import evened, inside_frame, scale_for
@@ -42,7 +42,14 @@ def _measure(slices: list[Cutout], patches: Patches) -> LayerNoise:
         curve = None
     scale = scale_for(slices, curve)
     reading = read_sample(slices, [evened(each, scale, curve) for each in slices], bool(curve))
-    return noise_from(reading, scale.unit, curve, len(patches.brightness))
+    return _with_floor(noise_from(reading, scale.unit, curve, len(patches.brightness)), slices)
+
+
+def _with_floor(noise: LayerNoise, slices: Sequence[Cutout]) -> LayerNoise:
+    if len(noise.levels) > 1 or noise.curve or not (noise.is_white and noise.sigma):
+        return noise
+    count = min(sum(each.pixels.size for each in slices) // 16 + 1, 6000)  # so that no two patches overlap
+    return replace(noise, is_magnitude=has_rician_floor(spread_patches(slices, count, 4), noise.sigma))
 
 
 def noise_from(reading: Reading | None, unit: float, curve: Curve | None, n_planes: int, lean: float = 0) -> LayerNoise:
@@ -62,7 +69,7 @@ def white_layer(sigma: float, slices: Sequence[Cutout]) -> LayerNoise:
     n_planes = slices[0].pixels.shape[2]
     if n_planes == 3 and is_grey(slices):
         return LayerNoise(sigma, _frozen(_GREY_AS_RGB * [sigma, sigma / 2]))
-    return _white(sigma, n_planes)
+    return _with_floor(_white(sigma, n_planes), slices)
 
 
 def _white(sigma: float, n_planes: int) -> LayerNoise:

@@ -15,7 +15,7 @@ _CELL = 8
 _CELL_REACH = 3
 _FEW_PHOTONS = 6
 _PEAK = 2.5  # sigmas above its surroundings at which a spot's wings begin to count
-_WINGS = 4  # pixels
+_WINGS, _GROUND = 4, 16  # pixels
 _LEVEL_GROUND = 0.78  # sigmas between its darkest and brightest patches; noise alone gives 0.6
 _ONE_SIDED = 4  # photos and micrographs stay below 3, and star fields reach 10
 _DAMPING = 1 / 55  # of the variance: a shape that is fainter than this is not fitted
@@ -33,16 +33,17 @@ class Light(Step):
     def inverse(self, planes: np.ndarray, source: Source) -> None:
         present = np.float32(1) if source.missing is None else ~source.missing
         for result, original in zip(planes, source.noisy, strict=True):
-            variance = np.array(self.sigma**2, np.float32)
+            variance, photon = np.array(self.sigma**2, np.float32), np.array(self.photon, np.float32)
             if self.curve:
                 above = np.maximum(result, 0)
                 variance = variance * (self.curve.floor + above * (self.curve.slope + self.curve.bend * above))
+                photon = photon + 2 * self.sigma**2 * self.curve.bend * above  # speckle is as skewed as few photons
             if self.has_spots:
                 _refit_spots(result, (original - result) * present, variance)
             if self.has_spots or (self.curve and self.curve.floor < 0.5):
                 _keep_wings(result, (original - result) * present, variance)
-            if self.photon:
-                _keep_dim_means(result, (original - result) * present, variance / self.photon**2)
+            if photon.any():
+                _keep_dim_means(result, (original - result) * present, variance / np.maximum(photon, 1e-6) ** 2)
 
 
 def is_spots_on_a_ground(patches: np.ndarray, sigma: float) -> bool:
@@ -50,8 +51,11 @@ def is_spots_on_a_ground(patches: np.ndarray, sigma: float) -> bool:
     blocks = np.sort(patches.reshape(-1, 4, 2, 4, 2).mean(axis=(2, 4)).reshape(-1, 16))
     middle = blocks[:, 7:9].mean(axis=1)
     above, below = (np.quantile(each, [0.9, 0.97, 0.99]) for each in (blocks[:, -1] - middle, middle - blocks[:, 0]))
-    lowest, highest = np.quantile(blocks[:, 4], [0.1, 0.99])
-    return bool(highest - lowest < _LEVEL_GROUND * sigma or (above > _ONE_SIDED * np.maximum(below, sigma / 2)).any())
+    lowest, most, highest = np.quantile(blocks[:, 4], [0.1, 0.85, 0.99])
+    one_sidedness = (above / np.maximum(below, sigma / 2)).max()
+    # The more of it is level, the less one-sided its details need to be.
+    is_all_level, is_mostly_level = (each - lowest < _LEVEL_GROUND * sigma for each in (highest, most))
+    return bool(is_all_level or one_sidedness > _ONE_SIDED / (1 + is_mostly_level))
 
 
 def photon_step(patches: np.ndarray, sigma: float, gain: float) -> float:
@@ -89,7 +93,8 @@ def _refit_spots(result: np.ndarray, removed: np.ndarray, variance: np.ndarray) 
 
     shape = np.maximum(result - blurred(result, _WINGS), 0)
     gain = blurred(shape * removed, 2) / (blurred(shape * shape, 2) + _DAMPING * variance + 1e-20)
-    result += shape * box_mean(gain, 1)
+    shape *= box_mean(gain, 1)
+    result += shape - box_mean(shape, _GROUND)  # the light comes back from the ground that it was spread over
 
 
 def _keep_wings(result: np.ndarray, removed: np.ndarray, variance: np.ndarray) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from .step import Source, Step
 
 _AIR_MEAN, _AIR_DEVIATION = (np.pi / 2) ** 0.5, (2 - np.pi / 2) ** 0.5  # in sigmas
+_LEAST_EXPECTED = 10  # samples
 _SIGNALS = np.linspace(0, 7, 71) ** 2
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
 _MEANS = (np.hypot(np.add.outer(_SIGNALS, _NODES)[..., None], _NODES) * np.outer(_WEIGHTS, _WEIGHTS)).sum((1, 2)) / (
@@ -33,7 +34,7 @@ def rician_sigma(patches: np.ndarray) -> float:
     if patches.shape[1] > 1 or len(patches) < 100 or patches.min() < 0:
         return 0.0
     means = patches.mean(axis=(1, 2, 3))
-    air = patches[means < 1.35 * np.quantile(means, 0.03)]
+    air = patches[means <= 1.35 * np.quantile(means, 0.03)]
     sigma = float(np.sqrt(np.mean(air**2) / 2))
     if len(air) < len(patches) / 20 or not 0 < sigma < np.inf or np.mean(air == 0) > 0.02:
         return 0.0
@@ -42,3 +43,20 @@ def rician_sigma(patches: np.ndarray) -> float:
     tissue = np.diff(np.diff(patches[means > 3 * sigma], 2, axis=2), 2, axis=3) / 6
     level = np.quantile(np.sqrt(np.mean(tissue**2, axis=(1, 2, 3))), 0.4) / sigma if len(tissue) > 10 else 0
     return sigma if abs(spread - 1) < 0.06 and abs(skew - 0.63) < 0.2 and 0.75 < level < 1.15 else 0.0
+
+
+def has_rician_floor(patches: np.ndarray, sigma: float) -> bool:
+    """For a picture with no air: whether its dark 4x4 patches shun zero as magnitudes do, where other noise would not."""
+    if patches.shape[1] > 1 or patches.min(initial=0) < 0:
+        return False
+    rows = patches.reshape(-1, 16) / sigma
+    rows = rows[rows.mean(axis=1) < 3.5]
+    means = rows.mean(axis=1)
+    # Gaussian noise would have been cut off this often. The other is how often a magnitude is below half a sigma.
+    cut_off = 16 * np.sum(np.exp(-(means**2) / 2) / (2.5 * means + 1.3))
+    low = 16 * np.sum(0.125 * np.exp(-0.45 * np.interp(means, _MEANS, _SIGNALS) ** 2))
+    if cut_off < _LEAST_EXPECTED or np.count_nonzero(rows == 0) > cut_off / _LEAST_EXPECTED:
+        return False
+    deviations = rows - means[:, None]
+    skew = np.mean(deviations**3) / (np.mean(deviations**2) ** 1.5 or 1)  # which speckle has far more of
+    return bool(0.5 * low < np.count_nonzero(rows < 0.5) < 1.6 * low and skew < 0.42)

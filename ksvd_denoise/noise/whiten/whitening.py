@@ -46,14 +46,14 @@ class Whitening(NamedTuple):
         share, planes = min(settings.strength, 1), (patches.reshape(-1, *patches.shape[2:]) - scale.centre) / scale.unit
         sigma, curve = noise.sigma / scale.unit, noise.curve
         with np.errstate(all="ignore"):
-            if not curve and (rician := rician_sigma(patches)):
+            if not curve and (rician := rician_sigma(patches) or noise.sigma * noise.is_magnitude):
                 return cls(scale, [*steps, Magnitude(-scale.centre / scale.unit, rician / scale.unit, share), *evening])
             # A camera has reshaped its samples past recognition.
             clips = [] if noise.is_coarse else _clips(planes, noise, scale, share)
             photon = sigma**2 * curve.slope if curve else 0
             photon = photon if clips or noise.is_coarse else photon_step(planes, sigma, photon)
-            has_spots = is_spots_on_a_ground(planes, sigma)
-        light = [Light(sigma, curve, has_spots, photon)] if has_spots or photon else []
+            has_spots = (bool(curve) or photon < sigma) and is_spots_on_a_ground(planes, sigma)  # not lone photons
+        light = [Light(sigma, curve, has_spots, photon)] if has_spots or photon or curve else []
         darkest = float(noise.sigma_at(np.quantile(patches.mean(axis=(1, 2, 3)), 0.25)))
         return cls(scale, [*steps, *clips, *light, *evening], bool(light) and darkest < _FEW_COUNTS)
 
