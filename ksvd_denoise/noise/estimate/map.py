@@ -12,8 +12,8 @@ from .cells import N_SCALES, Cells, blockiness, describe, least_detail
 from .network import Scene, trained_network
 
 _CONTEXT_CELLS = 96
-# Noise is certain only where it makes up most of a cell's least detail. From the first share of a pair to the second, a level
-# goes from counting for nothing to counting whole. A picture is judged by its flattest cells, and a cell also alone.
+# Noise is certain only where it makes up most of a cell's least detail. From the first share of a pair to the second,
+# a level goes from counting for nothing to counting whole. A picture is judged by its flattest cells, or a cell alone.
 _REAL_IN_GREY, _REAL_IN_COLOUR, _REAL_IN_A_CELL = (0.55, 0.95), (0.55, 0.82), (0.75, 1.05)
 _SURELY_WHITE = (1.0, 3.0)  # log odds; such noise shows at the highest frequencies even where it is a small share
 _FAINT = 0.015  # of the contrast: white noise below this may be in part the scene's own grain

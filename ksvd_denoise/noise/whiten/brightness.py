@@ -18,7 +18,7 @@ _PEAK = 2.5  # sigmas above its surroundings at which a spot's wings begin to co
 _WINGS, _GROUND = 4, 16  # pixels
 _LEVEL_GROUND = 0.78  # sigmas between its darkest and brightest patches; noise alone gives 0.6
 _ONE_SIDED = 4  # photos and micrographs stay below 3, and star fields reach 10
-_DAMPING = 1 / 55  # of the variance: a shape that is fainter than this is not fitted
+_DAMPING = 1 / 80  # of the variance: a shape that is fainter than this is not fitted
 
 
 @dataclass(frozen=True)

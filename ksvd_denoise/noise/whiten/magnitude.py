@@ -46,7 +46,7 @@ def rician_sigma(patches: np.ndarray) -> float:
 
 
 def has_rician_floor(patches: np.ndarray, sigma: float) -> bool:
-    """For a picture with no air: whether its dark 4x4 patches shun zero as magnitudes do, where other noise would not."""
+    """For a picture with no air: whether its dark 4x4 patches shun zero, as only magnitudes do."""
     if patches.shape[1] > 1 or patches.min(initial=0) < 0:
         return False
     rows = patches.reshape(-1, 16) / sigma

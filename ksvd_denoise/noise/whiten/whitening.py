@@ -89,6 +89,5 @@ def _clips(patches: np.ndarray, noise: LayerNoise, scale: Scale, share: float) -
 def _dither(region: Region) -> np.ndarray:
     """Offsets within half a count that are spread evenly in any neighbourhood, by Roberts' R2 sequence."""
     slices, rows, columns = np.ogrid[region.spans]
-    return ((slices * 0.618034 + rows * 0.569840291 + columns * 0.754877666) % 1 - 0.5).astype(np.float32) * np.float32(
-        0.998
-    )
+    offsets = (slices * 0.618034 + rows * 0.569840291 + columns * 0.754877666) % 1 - 0.5
+    return (offsets * 0.9999).astype(np.float32)  # so that a whole number stays itself
