@@ -15,7 +15,7 @@ from .fitting import fit
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.noise", description=__doc__)
     parser.add_argument("--pictures", type=int, default=64_000)
-    parser.add_argument("--epochs", type=int, default=14)
+    parser.add_argument("--epochs", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="keep the simulation here, and reuse what is here")
     parser.add_argument("--output", type=Path, default=WEIGHTS)
