@@ -98,7 +98,7 @@ def _restore_pyramid(planes: Planes, method: Method, recipe: Recipe, workers: Wo
 
 def _coarse_shares(planes: Planes, recipe: Recipe) -> np.ndarray:
     """For each plane, of its low frequencies, the share that the next scale supplies."""
-    return recipe.coarse_share * planes.levels[:, 1:].any(axis=(1, 2, 3))
+    return np.where(planes.levels[:, 1:].any(axis=(1, 2, 3)), recipe.coarse_share, 0)
 
 
 def _restore_scale(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:

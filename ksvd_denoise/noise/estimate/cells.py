@@ -13,6 +13,7 @@ from .spectra import ACROSS, SIDE
 
 N_SCALES = 3
 _CORNERS = np.array([[-2, 7, 16, 25], [-2, 2, 6, 10], [-3, -1, 1, 3]])  # of a cell's patches, on each scale
+_LEVEL, _FAR_BELOW = 0.15, 1.5  # logs of amplitudes
 _LEAST_ENERGY = 1e-12  # below float32's rounding, in planes whose noise or range is about 1
 
 
@@ -61,6 +62,14 @@ def least_detail(cells: Cells) -> np.ndarray:
     traits = cells.traits[..., : 3 * N_SCALES * spectra.N_STATISTICS].reshape(*cells.amplitudes.shape, -1)[..., 0, :]
     along_stripes = traits[..., spectra.TYPICAL][..., -2:].min(axis=-1) + 0.3
     return np.exp(np.minimum(traits[..., spectra.FLATTEST.start] + 0.1, along_stripes).clip(-1.5, 0))
+
+
+def white_floor(listed: Cells) -> float:
+    """The level at which luma's spectrum stops falling, far below its lowest frequencies; or 0 if it does not."""
+    bands = listed.traits[:, spectra.TYPICAL] + listed.amplitudes[:, 0, :1]
+    lowest, _, high, highest = np.average(bands[:, 1:5], axis=0, weights=listed.weights)
+    is_level = abs(high - highest) < _LEVEL and lowest - high > _FAR_BELOW and listed.weights.sum() > 0.9
+    return float(np.exp(high)) * is_level
 
 
 def _oddities(pixels: np.ndarray, missing: np.ndarray | None) -> list[np.ndarray]:

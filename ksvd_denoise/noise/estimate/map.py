@@ -8,15 +8,16 @@ import numpy as np
 from ...image.cutout import Cutout
 from ..whiten.step import Source
 from . import network
-from .cells import N_SCALES, Cells, blockiness, describe, least_detail
+from .cells import N_SCALES, Cells, blockiness, describe, least_detail, white_floor
 from .network import Scene, trained_network
 
 _CONTEXT_CELLS = 96
 # Noise is certain only where it makes up most of a cell's least detail. From the first share of a pair to the second,
 # a level goes from counting for nothing to counting whole. A picture is judged by its flattest cells, or a cell alone.
 _REAL_IN_GREY, _REAL_IN_COLOUR, _REAL_IN_A_CELL = (0.55, 0.95), (0.55, 0.82), (0.75, 1.05)
+_IF_FAINT = {1: ((0.6, 1.1), (0.75, 1)), 3: ((0.38, 0.8), (0, 1))}  # by planes: shares, and what they count for
 _SURELY_WHITE = (1.0, 3.0)  # log odds; such noise shows at the highest frequencies even where it is a small share
-_FAINT = 0.015  # of the contrast: white noise below this may be in part the scene's own grain
+_FAINT = 0.015  # of the contrast
 _FEW_CELLS = (0.3, 4)  # a thumbnail has too few to be sure
 # Noise that grows toward coarse scales is best removed with more than its level at the finest scale, and less at the
 # coarsest: the level times its rise to these powers.
@@ -24,8 +25,9 @@ _RISE_POWERS = np.array([0.65, 0.0, -0.25])
 _BLOCKS_POWER = 0.85  # is added for a JPEG, whose blocks hide noise from the finer scales and are to be removed as well
 _CHROMA_MARGINS = np.array([1, 1.3, 1.3])  # coarse colour holds little detail, and its blotches show
 _WOBBLE = 1.2  # so much of a cell's difference from the typical level is taken for an error of reading
-# A verdict of white is overruled if a quarter of the cells, or the typical one at half size, are so far above it.
-_MOST_ABOVE_WHITE = (1.5, 1.1)
+# It tells against white noise if a quarter of the cells, or the typical one at half size, are so far above its level,
+_MOST_ABOVE_WHITE, _UNEVEN_ODDS = (1.5, 1.1), 3.0
+_NEAR_THE_FLOOR, _FLOOR_ODDS = 0.6, 4.0  # and for it if the spectrum levels out at that level
 
 
 class Context(NamedTuple):
@@ -71,8 +73,14 @@ def read_sample(slices: Sequence[Cutout], sources: Sequence[Source], has_curve: 
     by_grid = list(zip(map(context.answers, grids), grids, strict=True))
     answers = np.concatenate([each[grid.weights > 0] for each, grid in by_grid])
 
+    says = cells.weights * np.exp(answers[:, network.WHITE_SAY] - answers[:, network.WHITE_SAY].max())
+    white_level = np.exp(np.average(answers[:, network.WHITE_LEVEL] + cells.amplitudes[:, 0, 0], weights=says))
     white_odds = float(np.average(answers[:, network.IS_WHITE], weights=cells.weights))
-    belief = max(_belief(answers, cells, n_planes), float(np.interp(white_odds, _SURELY_WHITE, (0, 1))))
+    if (floor := white_floor(cells)) and white_level > _NEAR_THE_FLOOR * floor:
+        white_odds = max(white_odds, min(white_odds + _FLOOR_ODDS, _SURELY_WHITE[1]))
+    belief = max(
+        _belief(answers, cells, n_planes, context.scene.contrast), float(np.interp(white_odds, _SURELY_WHITE, (0, 1)))
+    )
     levels = _levels(answers, cells, n_planes, belief)
     clarity = cells.weights * np.minimum(levels[:, 0, 1] / np.exp(cells.amplitudes[:, 0, 1]), 1) ** 2 + 1e-9
     typical = np.average(levels, axis=0, weights=clarity)  # read where noise makes up most of the detail
@@ -80,26 +88,35 @@ def read_sample(slices: Sequence[Cutout], sources: Sequence[Source], has_curve: 
     deviations = (
         _share(answers[:, network.DEVIATIONS]) * _credit(answers, cells, belief) * np.exp(cells.amplitudes[..., 0])
     )[:, :n_planes]
-    says = cells.weights * np.exp(answers[:, network.WHITE_SAY] - answers[:, network.WHITE_SAY].max())
-    white_level = np.exp(np.average(answers[:, network.WHITE_LEVEL] + cells.amplitudes[:, 0, 0], weights=says))
     noisier = np.quantile(levels[cells.weights >= cells.weights.max() / 2, 0, 0], 0.75)
     is_even = noisier < _MOST_ABOVE_WHITE[0] * white_level and typical[0, 1] < _MOST_ABOVE_WHITE[1] * white_level
-    if white_level < _FAINT * context.scene.contrast:
+    if white_level < _FAINT * context.scene.contrast:  # in part, it may be the scene's own grain
         white_level *= np.quantile(_share(answers[:, 0]), 0.95).clip(0.8, 1)
     return Reading(
         context,
         [_finished(_levels(each, grid, n_planes, belief), grid, context) for each, grid in by_grid],
         np.average(levels, axis=0, weights=cells.weights) * context.margins,
-        float(np.average(np.square(deviations).mean(axis=1), weights=cells.weights) ** 0.5) * bool(levels.any()),
+        _typical_deviation(np.hypot.reduce(deviations, axis=1) / n_planes**0.5) * bool(levels.any()),
         float(white_level),
-        white_odds if is_even else -np.inf,
+        white_odds - _UNEVEN_ODDS * (not is_even),
     )
 
 
-def _belief(answers: np.ndarray, cells: Cells, n_planes: int) -> float:
-    flattest = np.quantile(_share(answers[:, 0]) / least_detail(cells)[:, 0], 0.95)
+def _typical_deviation(deviations: np.ndarray) -> float:
+    """The median over the cells that have noise, which those with a hot pixel do not move."""
+    noisy = deviations[deviations > np.quantile(deviations, 0.9) / 8]
+    return float(np.median(noisy)) if len(noisy) else 0.0
+
+
+def _belief(answers: np.ndarray, cells: Cells, n_planes: int, contrast: float) -> float:
+    shares = _share(answers[:, 0])
+    flattest = np.quantile(shares / least_detail(cells)[:, 0], 0.95)
     flattest -= np.interp(cells.weights.sum(), _FEW_CELLS, (0.25, 0))
-    return float(np.interp(flattest, _REAL_IN_GREY if n_planes == 1 else _REAL_IN_COLOUR, (0, 1)))
+    belief = np.interp(flattest, _REAL_IN_GREY if n_planes == 1 else _REAL_IN_COLOUR, (0, 1))
+    # Faint noise may be the scene's own grain. It must fill a cell, and not only the cell's flattest parts.
+    if_faint = np.interp(np.quantile(shares, 0.95), *_IF_FAINT[n_planes])
+    level = np.median(shares * np.exp(cells.amplitudes[:, 0, 0])) / contrast
+    return float(min(belief, np.interp(level, (_FAINT, 2 * _FAINT), (if_faint, 1))))
 
 
 def _margins(typical: np.ndarray, jpeg: float) -> np.ndarray:

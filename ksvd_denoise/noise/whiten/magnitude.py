@@ -35,7 +35,7 @@ def rician_sigma(patches: np.ndarray) -> float:
         return 0.0
     means = patches.mean(axis=(1, 2, 3))
     air = patches[means <= 1.35 * np.quantile(means, 0.03)]
-    sigma = float(np.sqrt(np.mean(air**2) / 2))
+    sigma = float(np.hypot.reduce(air, axis=None) / np.sqrt(2 * air.size))
     if len(air) < len(patches) / 20 or not 0 < sigma < np.inf or np.mean(air == 0) > 0.02:
         return 0.0
     # Photon counts, speckle and clipped noise each fail on the air's spread, its tail, or the tissue's noise.
