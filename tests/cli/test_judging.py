@@ -202,3 +202,11 @@ def test_the_page_of_a_frame_offers_a_command_for_that_file_alone(ksvd):
     ksvd("in", "out", "--sequence", "--shared-dictionary", "--report", "r.html")
     assert offered_command("r_files/2.png.html") == "ksvd-denoise 2.png"
     assert "Learned from the start of the sequence" in Path("r_files/2.png.html").read_text(encoding="utf-8")
+
+
+def test_the_noise_map_of_photons_follows_brightness_in_the_slice_that_it_names(ksvd, rng):
+    counts = rng.poisson(np.linspace(25, 900, 256), (3, 2, 128, 256)).astype(np.uint16)
+    ksvd(save("in.npy", counts), "out.npy", "--axes", "ZCYX", "--preset", "fast", "--report", "r.html")
+    maps = re.findall(r"Sigma in ([^<]+).*?</span> ([\d.]+)", Path("r.html").read_text(encoding="utf-8"))
+    assert [place for place, _ in maps] == ["channel 1, Z 2 of 3", "channel 2, Z 2 of 3"]
+    assert [float(top) for _, top in maps] == pytest.approx([30, 30], rel=0.1)

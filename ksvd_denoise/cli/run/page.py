@@ -1,8 +1,10 @@
 """The report's page for one picture: what the command knows about it, put into the report's terms."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
+from ...engine.noise_map import noise_maps
 from ...judging.peak import peak_of
 from ...judging.report.index import Entry, entry_in
 from ...judging.report.pages import report_page
@@ -40,6 +42,7 @@ def _run(denoised: Denoised, job: Job, options: Options) -> Run:
         orientation=BOTTOM_UP if picture.bottom_up else picture.metadata.orientation,
         icc_profile=None if "C" in before.axes else picture.metadata.icc,
         noise=outcome.noise,
+        noise_maps=partial(noise_maps, loaded.requests[0], outcome.noise),
         sigma_was=_source_of_sigma(options),
         added_sigma=options.simulate.in_units(picture.full_scale) if options.simulate else None,
         full_scale=peak_of(picture.image),

@@ -7,7 +7,7 @@ from . import learning
 from .facts import facts_of
 from .index import Entry, entry_tag
 from .markup import data_url, definitions, document, fill, link
-from .noise import noise_chart
+from .noise import noise_chart, noise_maps
 from .records import Run
 from .selection import Selection
 from .viewer import OVERVIEW_QUALITY, SCRIPTS, viewer
@@ -39,6 +39,7 @@ def _page(selection: Selection, index: str | None) -> bytes:
         removed_by=" by denoising and by saving" if is_compressed else "",
         sigma_was=run.sigma_was,
         noise=noise_chart(selection),
+        maps=noise_maps(selection),
         terms=fill("terms.html"),
         atoms=learning.atoms(run),
         curves=learning.curves(run),

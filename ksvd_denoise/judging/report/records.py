@@ -1,12 +1,12 @@
 """What a report is made from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...image.image import Image
+from ...image.image import Image, Index, Layer
 from ...noise.model import NoiseModel
 from ...presets import Settings
 from ...restore.dictionary import Dictionary
@@ -44,6 +44,7 @@ class Run:
     icc_profile: bytes | None = None
 
     noise: NoiseModel | None = None
+    noise_maps: Callable[[Index, Layer], list[np.ndarray]] | None = None  # as in `engine.noise_map`
     sigma_was: Literal["measured", "given", "simulated"] = "measured"
     added_sigma: float | None = None  # of simulated noise, whatever sigma the denoiser then used
     full_scale: float | None = None  # if `before` does not tell it

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from skimage.metrics import peak_signal_noise_ratio
 from ksvd_denoise.cli.command import run
 from ksvd_denoise.image.arrays import image_of
 from ksvd_denoise.judging.report.records import Run
+from ksvd_denoise.noise.model import LayerNoise, NoiseModel
 from tests.cli.pictures import load, noisy, save, scene
 from tests.judging.browser.runs import striped
 from tests.judging.browser.tab import drag
@@ -126,3 +128,22 @@ def test_sigma_psnr_and_ssim_are_explained_in_a_line_each(tab, show):
     show(striped())
     assert tab.texts(".terms dt") == ["Sigma", "PSNR", "SSIM"]
     assert tab.box(".terms")[3] < 4 * tab.box(".terms dt")[3]
+
+
+def test_the_noise_map_reads_true_against_its_scale(tab, show):
+    levels = np.repeat([16.0, 48.0], 50).reshape(1, 1, 100)  # the typical level, 40, stands for a sigma of 20
+    noise = NoiseModel((LayerNoise(20, ((40, 20),)),))
+    turned = replace(striped(shape=(200, 320)), orientation=6)  # the stored right is shown at the bottom
+    show(replace(turned, noise=noise, noise_maps=lambda index, layer: [levels]))
+    tab.run("document.querySelector('#map').scrollIntoView()")
+    scale, top = tab.screenshot("#map .scale span")[3], float(tab.text("#map .scale").split()[1])
+    shades = [np.median(half) for half in np.array_split(tab.screenshot("#map img")[:, :100], 2)]
+    assert np.interp(shades, scale, np.linspace(0, top, len(scale))) == pytest.approx([8, 24], abs=0.5)
+
+
+def test_the_noise_map_follows_the_run(tab, report, rng):
+    save("in.png", rng.normal(120, np.repeat([8, 24], 160), (200, 320)).clip(0, 255).astype(np.uint8))
+    report("in.png", "out.png", "--preset", "fast", "--strength", 0.5)
+    assert float(tab.text("#map .scale").split()[1]) == pytest.approx(24, rel=0.2)
+    report("in.png", "out.png", "--preset", "fast", "--sigma", 12)
+    assert "sigma is 12 all over" in tab.text("#map")
