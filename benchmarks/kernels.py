@@ -38,14 +38,14 @@ Case = tuple[str, Callable[..., Any], tuple[Any, ...], int]  # its name, the ker
 @compiled
 def correlate_all(signals, atoms, work):
     for first in range(0, len(signals), len(work.counts)):
-        correlate(atoms, work, load_block(signals, first, len(signals), atoms.length, work))
+        correlate(atoms, work, load_block(signals, first, len(signals), atoms.length, work), 0.0)
 
 
 @compiled
 def pursue_all(signals, atoms, work, budget):
     work.budgets[:] = budget
     for first in range(0, len(signals), len(work.counts)):
-        pursue(atoms, work, load_block(signals, first, len(signals), atoms.length, work))
+        pursue(atoms, work, load_block(signals, first, len(signals), atoms.length, work), 0.0)
 
 
 update_all = compiled(update._update.py_func)

@@ -6,10 +6,10 @@ from typing import Any
 from .checks import OptionError
 from .engine.fit import Sigma, check_sigma
 from .engine.sampling import Sample, samples_of
-from .engine.sharing import learn_shared, noise_of
+from .engine.sharing import learn_for, noise_of
 from .engine.tasks import Request
 from .engine.threads import run_on_threads
-from .image.arrays import image_of, is_lazy, like_given
+from .image.arrays import image_of, in_memory, is_lazy, like_given
 from .image.axes import ChannelAxis
 from .image.image import Image
 from .noise.model import NoiseModel
@@ -142,11 +142,9 @@ def fit(image: Any, sigma: Sigma = None, **options: Any) -> Denoiser:
     settings, threads = _settings_among(options), options.get("threads")
     meant = image_of(image, **{name: options[name] for name in _MEANINGS if name in options})
     check_sigma(meant, sigma)
-    samples = _samples_in_memory(meant)
-    noise = noise_of(samples, sigma, threads)
-    dictionary = options.get("dictionary") or learn_shared(
-        [(samples, noise)], 1, settings, threads, options.get("progress") or ignore
-    )
+    noise = noise_of(_samples_in_memory(meant), sigma, threads)
+    progress = options.get("progress") or ignore
+    dictionary = options.get("dictionary") or learn_for([Request(meant, noise, settings)], threads, progress)
     assert dictionary
     kept = {name: value for name, value in options.items() if name not in ("valid", "progress", "dictionary")}
     return Denoiser(noise, dictionary, kept if sigma is None else kept | {"sigma": sigma})
@@ -161,8 +159,4 @@ def _settings_among(options: dict[str, Any]) -> Settings:
 def _samples_in_memory(image: Image) -> list[Sample]:
     if image.array.size == 0:
         raise ValueError(f"an image of shape {image.array.shape} has no pixels to measure")
-    if not is_lazy(image.array):
-        return samples_of(image)
-    import dask
-
-    return dask.compute(samples_of(image))[0]
+    return in_memory(samples_of(image))

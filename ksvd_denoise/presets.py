@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .checks import check_choice, check_count, check_number
 
@@ -11,6 +11,9 @@ UPDATES = ("svd", "power")
 STARTS = ("builtin", "dct", "patches")
 METHOD_OPTIONS = "strength chroma amount patch_size atoms iterations tolerance budget sparsity update init seed".split()  # noqa: SIM905
 """The settings that a user may change."""
+
+Way = Literal["apart", "cubes", "tracks"]
+"""How the slices of a sequence are denoised: one by one, in cubes that go through them, or following what moves."""
 
 
 class Round(NamedTuple):
@@ -22,6 +25,10 @@ class Round(NamedTuple):
     ridge: float  # how strongly the weights are shrunk
     keep: float  # the fraction of the noise that is left in for the next round
     flat: float  # a group whose energy is below this many ridges is simply averaged
+    spacing: int = 0  # of the grid, if not `side`
+    depth: int = 1  # of a patch, in slices
+    reach: int = 0  # slices to either side, in each of which a square of 8x8 is searched too
+    favour: float = 1.0  # multiplies the distance of the patch in the middle of such a square
 
 
 class Recipe(NamedTuple):
@@ -32,6 +39,7 @@ class Recipe(NamedTuple):
     rounds: tuple[Round, ...] = ()
     coarse_rounds: tuple[Round, ...] = ()  # on the smaller planes of the pyramid
     coarse_share: float = 0.0  # of the low frequencies that the half-size plane supplies
+    way: Way = "apart"
 
 
 @dataclass(frozen=True)
@@ -55,12 +63,16 @@ class Settings:
     fresh_patches: bool = False  # drawn anew for each iteration
     inertia: float = 0.0  # of the built-in atoms, in units of the noise variance: see `sparse.update.Rule`
     recipes: tuple[Recipe, ...] = (Recipe(math.inf),)
+    patch_depth: int = 1
+    least_weight: float = 0.0  # in sigmas: a code also ends where its next atom would have less
+    cubic: "Settings | None" = None  # how patches that go through several slices are learned and coded
 
     def __post_init__(self) -> None:
         check_number("strength", self.strength, 0, 10)
         check_number("chroma", self.chroma, 0, 10)
         check_number("amount", self.amount, 0, 1)
         check_count("patch_size", self.patch_size, 2, 32)
+        check_count("patch_depth", self.patch_depth, 1, 8)
         check_count("atoms", self.atoms, 1, 4096)
         check_count("iterations", self.iterations, 0, 10_000)
         check_number("tolerance", self.tolerance, 0, 1)
@@ -71,8 +83,16 @@ class Settings:
         check_choice("init", self.init, STARTS)
         check_count("seed", self.seed, 0)
 
-    def recipe_for(self, noise_level: float) -> Recipe:
-        return next(recipe for recipe in self.recipes if noise_level <= recipe.up_to)
+    @property
+    def ways(self) -> list[Way]:
+        return list(dict.fromkeys(recipe.way for recipe in self.recipes))
+
+    def recipe_for(self, noise_level: float, way: Way = "apart") -> Recipe:
+        return next(recipe for recipe in self.recipes if recipe.way == way and noise_level <= recipe.up_to)
+
+    def for_depth(self, depth: int) -> "Settings":
+        """With patches that go through `depth` slices."""
+        return replace(self.cubic or self, patch_depth=depth) if depth > 1 else self
 
 
 def _rounds(
@@ -104,8 +124,23 @@ _TEN_LARGER_ROUNDS = _rounds(
 )
 _SIX_ROUNDS = _rounds([4, 5, 5, 6, 7, 8], [32] * 3 + [48] * 3, search_side=40, ridge=1.3, keep=0.95, flat=0.5, fall=0.3)
 
+
+def _across(rounds: tuple[Round, ...], **changes: Any) -> tuple[Round, ...]:
+    return tuple(each._replace(**changes) for each in rounds)
+
+
+def _tracks(rounds: tuple[Round, ...], spacing: int, reach: int = 7) -> Recipe:
+    tracked, coarse = (_across(each, reach=reach, favour=0.35, search_side=8) for each in (rounds, _TWO_ROUNDS))
+    return Recipe(math.inf, spacing, tracked, coarse, way="tracks")
+
+
+def _cubes(rounds: tuple[Round, ...], spacing: int, reach: int = 4) -> Recipe:
+    deep = _across(rounds, reach=reach, depth=4)
+    return Recipe(math.inf, spacing, deep, deep[-1:], way="cubes")
+
+
 # Learning goes on only while it pays: three iterations on most photos, and all twelve on text or line art.
-_GUIDE = Settings(
+_FLAT_GUIDE = Settings(
     iterations=12,
     tolerance=0.02,
     budget=1.06,
@@ -115,14 +150,23 @@ _GUIDE = Settings(
     fresh_patches=True,
     inertia=500,
 )
+_CUBIC_GUIDE = replace(
+    _FLAT_GUIDE, patch_size=6, patch_depth=6, atoms=342, init="dct", inertia=0, budget=0.97, least_weight=3.2
+)
+_GUIDE = replace(_FLAT_GUIDE, cubic=_CUBIC_GUIDE)
 PRESETS = {
-    "classic": Settings(),
+    "classic": Settings(
+        recipes=(Recipe(math.inf), Recipe(math.inf, 3, way="cubes")),
+        cubic=Settings(patch_size=6, patch_depth=6, atoms=342, budget=1.05, training_patches=30_000),
+    ),
     "fast": replace(
         _GUIDE,
         budget=1.13,
         recipes=(
             Recipe(35, 5, _rounds([7], [32], search_side=40, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
             Recipe(math.inf, 5, _rounds([7], [48], search_side=48, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
+            _cubes(_rounds([4], [32], 8, ridge=0.65), 13),
+            _tracks(_rounds([7], [24], 8, ridge=0.65), 13),
         ),
     ),
     "balanced": replace(
@@ -130,6 +174,8 @@ PRESETS = {
         recipes=(
             Recipe(45, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5),
             Recipe(math.inf, 5, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
+            _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 7),
+            _tracks(_rounds([6, 6, 7, 7, 8], [24] * 5, 8, ridge=1.0, keep=0.82, flat=1), 7),
         ),
     ),
     "best": replace(
@@ -138,17 +184,24 @@ PRESETS = {
         recipes=(
             Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45),
             Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55),
+            _cubes(_rounds([4] * 8, [64] * 8, 8, ridge=1.0, keep=0.9, flat=0.5), 3),
+            _tracks(_rounds([5, 5, 6, 6, 7, 7, 8, 8], [32] * 8, 8, ridge=1.0, keep=0.9, flat=0.5), 3),
         ),
     ),
 }
 DEFAULT_PRESET = "balanced"
+_LONGEST_CUBIC = 512  # voxels in a patch
 
 
 def settings_for(preset: str = DEFAULT_PRESET, **options: Any) -> Settings:
     """The preset, with every option that is not None in place of its own value."""
     check_choice("preset", preset, PRESETS)
     given = {name: _plain(value) for name, value in options.items() if value is not None}
-    return replace(PRESETS[preset], **given)
+    flat = PRESETS[preset]
+    cubic = flat.cubic and replace(flat.cubic, **given)
+    if cubic:  # a wide patch is made shallower, so that its work stays in bounds
+        cubic = replace(cubic, patch_depth=min(cubic.patch_depth, max(_LONGEST_CUBIC // cubic.patch_size**2, 2)))
+    return replace(flat, **given, cubic=cubic)
 
 
 def _plain(value: Any) -> Any:

@@ -140,40 +140,52 @@ def _compare_rows(
     builder: ir.IRBuilder, pixels: Memory, reference: list, candidate: list, height: int, sums: list
 ) -> None:
     """Add the squared differences of `height` pixels of one patch column, for every candidate."""
-    wanted = [pixels.broadcast(_shifted(builder, reference, row, 0), LANES) for row in range(height)]
+    lanes = sums[0].allocated_type.count
+    wanted = [pixels.broadcast(_shifted(builder, reference, row, 0), lanes) for row in range(height)]
     for row in range(CANDIDATE_ROWS + height - 1):
-        found = pixels.load(_shifted(builder, candidate, row, 0), LANES)
+        found = pixels.load(_shifted(builder, candidate, row, 0), lanes)
         for patch_row in range(height):
             if 0 <= row - patch_row < CANDIDATE_ROWS:
                 difference = builder.fsub(found, wanted[patch_row], flags=FLAGS)
                 _multiply_add(builder, sums[row - patch_row], difference, difference)
 
 
-@intrinsic
-def patch_distances(_: Any, plane: Any, reference: Any, first: Any, shape: Any, out: Any, corner: Any) -> Any:
-    """Squared distances from the patch at `reference` to CANDIDATE_ROWS x LANES patches from `first` on.
+def _compare_squares(builder: ir.IRBuilder, pixels: Memory, corners: list, side: Any, step: Any, sums: list) -> None:
+    done = constant(0)
+    for height in range(_SLIDE, 0, -1):
+        stop = builder.sub(side, builder.srem(builder.sub(side, done), constant(height)))
+        with (
+            cgutils.for_range_slice(builder, done, stop, constant(height)) as (row, _),
+            cgutils.for_range_slice(builder, builder.srem(row, step), side, step) as (column, _),
+        ):
+            at = [[builder.add(top, row), builder.add(left, column)] for top, left in corners]
+            _compare_rows(builder, pixels, at[0], at[1], height, sums)
+        done = stop
 
-    `shape` is the patch's side and the step between the columns that are compared, which shift down the patch.
-    """
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
-        pixels, writer = Memory(context, builder, plane, values[0]), Memory(context, builder, out, values[4])
-        wanted, found, (side, column_step), start = (
-            indices(context, builder, signature.args[at], values[at]) for at in (1, 2, 3, 5)
-        )
-        zero = ir.Constant(ir.VectorType(pixels.element, LANES), None)
-        sums = [cgutils.alloca_once_value(builder, zero) for _ in range(CANDIDATE_ROWS)]
-        done = constant(0)
-        for height in range(_SLIDE, 0, -1):
-            stop = builder.sub(side, builder.srem(builder.sub(side, done), constant(height)))
-            with (
-                cgutils.for_range_slice(builder, done, stop, constant(height)) as (row, _),
-                cgutils.for_range_slice(builder, builder.srem(row, column_step), side, column_step) as (column, _),
-            ):
-                at = [[builder.add(top, row), builder.add(left, column)] for top, left in (wanted, found)]
-                _compare_rows(builder, pixels, at[0], at[1], height, sums)
-            done = stop
-        for row, running in enumerate(sums):
-            writer.store(_shifted(builder, start, row, 0), builder.load(running))
+def _distances(lanes: int) -> Any:
+    @intrinsic
+    def distances(_: Any, plane: Any, reference: Any, first: Any, shape: Any, step: Any, out: Any, corner: Any) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> None:
+            pixels, writer = Memory(context, builder, plane, values[0]), Memory(context, builder, out, values[5])
+            wanted, found, (side, depth, pitch), (column_step,), start = (
+                indices(context, builder, signature.args[at], values[at]) for at in (1, 2, 3, 4, 6)
+            )
+            zero = ir.Constant(ir.VectorType(pixels.element, lanes), None)
+            sums = [cgutils.alloca_once_value(builder, zero) for _ in range(CANDIDATE_ROWS)]
+            with cgutils.for_range(builder, depth) as slab:
+                corners = [(builder.add(top, builder.mul(slab.index, pitch)), left) for top, left in (wanted, found)]
+                _compare_squares(builder, pixels, corners, side, column_step, sums)
+            for row, running in enumerate(sums):
+                writer.store(_shifted(builder, start, row, 0), builder.load(running))
 
-    return types.none(plane, reference, first, shape, out, corner), generate
+        return types.none(plane, reference, first, shape, step, out, corner), generate
+
+    return distances
+
+
+# Both take (plane, reference, first, shape, step, out, corner), and write at out[corner] the squared distances from
+# the patch at `reference` to CANDIDATE_ROWS rows of patches from `first` on: LANES to a row, or STRIP.
+# `shape` is the patch's side, depth and pitch. Every `step`-th column is compared, shifting down the patch.
+patch_distances = _distances(LANES)
+square_distances = _distances(STRIP)

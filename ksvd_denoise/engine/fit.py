@@ -1,6 +1,5 @@
 """What the tasks do: find a layer's noise, fit to a sample all that its tiles share, and restore a tile."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +10,8 @@ from ..image.cutout import slices_of
 from ..image.image import Image
 from ..noise.estimate.measure import measure_layer, white_layer
 from ..noise.model import LayerNoise, NoiseModel
-from ..noise.treatment import Treatment, treatments_for
-from ..presets import Settings
+from ..noise.treatment import Treated, Treatment, treatments_for
+from ..presets import Settings, Way
 from ..progress import Advance, Listener, ignore, part
 from ..restore.dictionary import Dictionary
 from ..restore.learning import learn_planes, training_batches
@@ -26,15 +25,20 @@ Sigma = float | NoiseModel | None
 class Fitted(NamedTuple):
     """For a layer, or for each of its channels if their noise keeps them apart."""
 
-    parts: list[tuple[Treatment, Method]]
+    parts: list[tuple[Treatment, list[Method]]]  # the methods are applied in turn
     dictionary: Dictionary
+
+    @property
+    def way(self) -> Way:
+        return self.parts[0][1][0].way
 
     def restore(self, tile: Tile, workers: Workers, advance: Advance = ignore, dtype: Any = None) -> np.ndarray:
         """The denoised pixels of the tile's core."""
         results = []
-        for treatment, method in self.parts:
+        for treatment, methods in self.parts:
             cutout, planes = treatment.whiten(tile.cutout, tile.outer, tile.core)
-            restore_planes(planes, method, workers, part(advance, 1 / len(self.parts)))
+            for method in methods:
+                restore_planes(planes, method, workers, part(advance, 1 / (len(self.parts) * len(methods))))
             # The inverse looks at neighbours too, so the margin is dropped last.
             restored = tile.restored.within(tile.outer).spans
             pixels = cutout.pixels[restored].astype(dtype or cutout.pixels.dtype, copy=False)
@@ -72,15 +76,18 @@ def fit_layer(
 ) -> Fitted:
     """Fix how noise is made white and read from place to place and, unless a dictionary is given, learn one."""
     treated = treatments_for(noises, sample, settings)
+    dictionary = dictionary.at_most(1) if dictionary else learn_from(treated, settings, workers, progress)
+    return Fitted([(each[0], [method_for(each, settings, dictionary)]) for each in treated], dictionary)
+
+
+def learn_from(treated: list[Treated], settings: Settings, workers: Workers, progress: Listener) -> Dictionary:
     planes = [(whitened, plane) for _, whitened in treated for plane in range(len(whitened[0].values))]
-    dictionary = dictionary or learn_planes(
+    return learn_planes(
         lambda number: training_batches(*planes[number], settings), len(planes), settings, workers, progress
     )
-    settings = replace(settings, patch_size=dictionary.patch_size)
-    parts = []
-    for treatment, whitened in treated:
-        own = dictionary.for_planes(range(treatment.channels.start, treatment.channels.stop))
-        parts.append(
-            (treatment, Method(settings, own, treatment.levels, noise_level_of(whitened, treatment.levels[0, 0])))
-        )
-    return Fitted(parts, dictionary)
+
+
+def method_for(treated: Treated, settings: Settings, dictionary: Dictionary) -> Method:
+    treatment, whitened = treated
+    own = dictionary.for_planes(range(treatment.channels.start, treatment.channels.stop))
+    return Method(settings, own, noise_level_of(whitened, treatment.levels[0, 0]))

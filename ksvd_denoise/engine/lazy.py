@@ -32,7 +32,10 @@ def run_on_dask(request: Request, threads: int | None) -> Any:
 
     noises = [after(request.sigma, task) for task in noise_tasks]
     slices = [da.concatenate(list(map(layer_of, row, noises)), axis=-1) for row in chains]
-    samples = da.concatenate(slices).reshape(image.samples.shape)
+    if (place := image.sequence_place) is None:
+        samples = da.concatenate(slices).reshape(image.samples.shape)
+    else:
+        samples = da.moveaxis(da.concatenate(slices).reshape(da.moveaxis(image.samples, place, -4).shape), -4, place)
     pixels = da.concatenate([samples, image.alpha], axis=-1) if image.has_alpha else samples
     return disarrange(pixels, image.axes).rechunk(image.array.chunks)
 

@@ -1,7 +1,7 @@
 """Denoise frames that come one after another, in memory that does not grow with their number."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from ..image.image import Image
@@ -9,6 +9,7 @@ from ..progress import Listener, ignore
 from .stream import Stream
 from .tasks import Request
 from .threads import Outcome
+from .tiles import DEPTH_MARGIN, LEAST_RUN
 
 
 def denoise_sequence(
@@ -23,6 +24,13 @@ def denoise_sequence(
 
     The frames are alike in all but their pixels and `valid`. `request.image` is the first, which `frames` gives too.
     """
-    stream = Stream(shares_dictionary)
-    for frame in frames:
-        yield stream.run(replace(request, image=frame), threads, progress, dtype)
+    held: list[Image] = []
+    stream, coming, start = Stream(shares_dictionary), iter(frames), 0
+    while True:
+        full = start + LEAST_RUN + DEPTH_MARGIN
+        held += islice(coming, full - len(held))
+        stop = start + LEAST_RUN if len(held) == full else len(held)
+        if stop == start:
+            return
+        yield from stream.run_among(held, range(start, stop), request, threads, progress, dtype)
+        held, start = held[max(stop - DEPTH_MARGIN, 0) :], min(DEPTH_MARGIN, stop)

@@ -1,12 +1,13 @@
 """What is found from samples alone, to serve many pictures: a noise model, and one dictionary."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from ..compute.workers import Workers
+from ..image.arrays import in_memory
 from ..noise.model import NoiseModel
 from ..noise.treatment import treatments_for
 from ..presets import Settings
@@ -15,7 +16,9 @@ from ..restore.dictionary import Dictionary
 from ..restore.learning import learn_planes, pool, training_batches
 from ..sparse.ksvd import Batch
 from .fit import Sigma, find_noise
-from .sampling import Sample
+from .runs import fit_across
+from .sampling import Sample, samples_of
+from .tasks import Request, list_tasks
 
 
 def noise_of(samples: list[Sample], sigma: Sigma, threads: int | None = None) -> NoiseModel:
@@ -25,6 +28,27 @@ def noise_of(samples: list[Sample], sigma: Sigma, threads: int | None = None) ->
     with Workers(threads) as workers:
         noises = workers.map(lambda at: find_noise(sigma, planes[at], samples[at], workers), range(len(samples)))
     return NoiseModel(sum(noises, ()))
+
+
+def learn_for(
+    requests: Sequence[Request], threads: int | None = None, progress: Listener = ignore
+) -> Dictionary | None:
+    """One dictionary for all slices of these images. Its atoms have depth if the first is best denoised across them."""
+    first = requests[0]
+    if first.image.sequence_place is not None:
+        noise_tasks, chains = list_tasks(first)
+        with Workers(threads) as workers:
+            noises = [
+                task._replace(arguments=in_memory(task.arguments)).run(first.sigma, workers) for task in noise_tasks
+            ]
+            fitted = [
+                fit_across(noise, *in_memory(chain.fit.arguments), workers, progress)
+                for noise, chain in zip(noises, chains[len(chains) // 2], strict=True)
+            ]
+        if all(fitted):
+            return Dictionary.joined([each.dictionary for each in fitted if each])
+    images = [(in_memory(samples_of(request.image)), request.sigma) for request in requests]
+    return learn_shared(images, len(images), first.settings, threads, progress)
 
 
 def learn_shared(

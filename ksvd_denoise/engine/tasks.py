@@ -1,27 +1,30 @@
-"""The pipeline, as a list of tasks: find each layer's noise, fit each layer of each slice, restore each tile."""
+"""The pipeline, as a list of tasks: find each layer's noise, fit each slice or run of slices, restore each tile."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..compute.workers import Workers
+from ..image.cutout import Cutout
 from ..image.image import Image, Index, Layer
 from ..image.region import Region
 from ..presets import Settings
 from ..restore.dictionary import Dictionary
-from .fit import Fitted, Sigma, check_sigma, find_noise, fit_layer
-from .sampling import sample_of, samples_of
-from .tiles import tiles_of
+from .fit import Sigma, check_sigma, find_noise, fit_layer
+from .runs import RunSample, fit_run
+from .sampling import sample_of, sample_through, samples_of
+from .tiles import Tile, runs_of, tiles_of
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """What is to be denoised, and how. Without a dictionary, each slice learns its own."""
+    """What is to be denoised, and how. Without a dictionary, each slice or run of slices learns its own."""
 
     image: Image
     sigma: Sigma
     settings: Settings
     dictionary: Dictionary | None = None
+    run: range | None = None  # if only these slices of a sequence are wanted; all the others are read with them
 
 
 class Task(NamedTuple):
@@ -35,25 +38,40 @@ class Task(NamedTuple):
 
 
 class Chain(NamedTuple):
-    """The tasks of one layer of one slice."""
+    """The tasks of one layer of one slice, or of a run of slices."""
 
-    slice: Index
+    sequence: Index
     layer: Layer
     fit: Task  # follows the layer's noise task
     restores: dict[Region, Task]  # each follows `fit`, and gives the pixels of its region
 
 
 def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
-    """A noise task for each layer, which follows the request's sigma; and for each slice, a chain for each layer."""
+    """A noise task for each layer, which follows the request's sigma; and for each run, a chain for each layer."""
     image, given = request.image, request.dictionary
     check_sigma(image, request.sigma)
 
-    def chain(index: Index, layer: Layer) -> Chain:
+    def chains(index: Index, layer: Layer) -> list[Chain]:
         cutout = image.cutout(index, layer)
-        fit = Task(fit_layer, (sample_of([cutout]), request.settings, given and given.for_planes(layer.planes)))
-        return Chain(index, layer, fit, {tile.core: Task(Fitted.restore, (tile,)) for tile in tiles_of(cutout)})
+        if request.run:
+            return [chain(index, layer, cutout, tiles_of(cutout, request.run, cutout.bounds.depth))]
+        return [chain(index, layer, cutout, tiles_of(cutout, run)) for run in runs_of(cutout)]
+
+    def chain(index: Index, layer: Layer, cutout: Cutout, tiles: list[Tile]) -> Chain:
+        method, (_, outer, core) = (request.settings, given and given.for_planes(layer.planes)), tiles[0]
+        if outer.depth == 1:
+            fit = Task(fit_layer, (sample_of([cutout]), *method))
+        else:
+            wide, narrow = sample_of([cutout.at(core.spans[0])]), sample_through(cutout.at(outer.spans[0]))
+            fit = Task(fit_run, (RunSample(wide, narrow, core.within(outer).spans[0]), *method))
+        return Chain(index, layer, fit, {tile.core: Task(_restore, (tile,)) for tile in tiles})
 
     noises = [
         Task(find_noise, (layer.planes, sample)) for layer, sample in zip(image.layers, samples_of(image), strict=True)
     ]
-    return noises, [[chain(index, layer) for layer in image.layers] for index in image.slices]
+    by_layer = ([chains(index, layer) for layer in image.layers] for index in image.sequences)
+    return noises, [list(row) for layers in by_layer for row in zip(*layers, strict=True)]
+
+
+def _restore(fitted: Any, *arguments: Any) -> Any:
+    return fitted.restore(*arguments)

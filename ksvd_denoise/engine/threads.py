@@ -1,5 +1,6 @@
 """Run the tasks on this process's threads, with few tiles open at a time."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..compute.workers import Workers
 from ..image.region import Region
 from ..noise.model import NoiseModel
+from ..presets import Way
 from ..progress import Listener, Progress, ignore, meter, part
 from ..restore.dictionary import Dictionary
 from .tasks import Chain, Request, list_tasks
@@ -18,6 +20,7 @@ class Outcome(NamedTuple):
     array: np.ndarray
     noise: NoiseModel
     dictionary: Dictionary | None  # the given one, or that of the first slice; None if there was no noise
+    ways: tuple[Way, ...] = ()  # that a sequence was denoised in, the most used first
 
 
 def run_on_threads(
@@ -25,23 +28,23 @@ def run_on_threads(
 ) -> Outcome:
     """Denoise into a new array, of the image's dtype unless another is given."""
     image, (noise_tasks, chains) = request.image, list_tasks(request)
-    dictionary = request.dictionary
+    dictionary, ways = request.dictionary, Counter[Way]()
     out = image.like(np.empty(image.array.shape, dtype or image.array.dtype))
     first = chains[0][0]
     regions = list(first.restores)
-    at_once = max(_PIXELS_AT_ONCE // (regions[0].height * regions[0].width), 1)
+    at_once = max(_PIXELS_AT_ONCE // (regions[0].depth * regions[0].height * regions[0].width), 1)
     n_tiles = len(chains) * len(image.layers) * len(regions)
     advance = part(meter(lambda done: progress(Progress("restore", done))), 1 / n_tiles)
 
-    def run(chain: Chain) -> Dictionary | None:
+    def run(chain: Chain) -> tuple[Way, Dictionary | None]:
         fitted = chain.fit.run(noises[chain.layer.number], workers, progress if chain is first else ignore)
 
         def restore(region: Region) -> None:
             pixels = chain.restores[region].run(fitted, workers, advance, out.array.dtype)
-            out.store(chain.slice, chain.layer, region, pixels)
+            out.store(chain.sequence, chain.layer, region, pixels)
 
-        workers.map(restore, regions, at_once)
-        return fitted.dictionary if chain.slice == first.slice else None
+        workers.map(restore, list(chain.restores), at_once)
+        return fitted.way, fitted.dictionary if any(chain is each for each in chains[0]) else None
 
     with Workers(threads) as workers:
         if request.sigma is None:
@@ -51,8 +54,9 @@ def run_on_threads(
         if not any(layer.sigma or layer.is_measured for layer in noise.layers):  # a sample may have missed the noise
             np.copyto(out.array, image.array, casting="unsafe")
         else:
-            learned = workers.map(run, [chain for row in chains for chain in row], max(at_once // len(regions), 1))
-            dictionary = dictionary or (Dictionary.joined(list(filter(None, learned))) if noise.sigma else None)
+            found = workers.map(run, [chain for row in chains for chain in row], max(at_once // len(regions), 1))
+            ways.update(way for way, _ in found if image.sequence_place is not None)
+            dictionary = dictionary or (Dictionary.joined([each for _, each in found if each]) if noise.sigma else None)
             out.alpha[:] = image.alpha
     progress(Progress("restore", 1.0))
-    return Outcome(out.array, noise, dictionary)
+    return Outcome(out.array, noise, dictionary, tuple(way for way, _ in ways.most_common()))

@@ -11,6 +11,11 @@ from ..restore.scales import MARGIN
 
 TILE_SIDE = 1440  # at most
 _READ_MARGIN = 160  # pixels around a tile that feed its coarse scales: 40 of the quarter scale's
+# A sequence is cut into runs of slices, and each run into narrower tiles.
+_RUN_TILE_SIDES = {1: 544, 3: 384}  # by the number of channels
+_RUN_READ_MARGIN = 64
+LEAST_RUN, _LONGEST_RUN, _RUN_PIXELS = 32, 256, 4_000_000  # small slices make longer runs, of so many pixels
+DEPTH_MARGIN = 4  # slices before and after a run that are restored with it, and then dropped
 
 
 class Tile(NamedTuple):
@@ -24,21 +29,38 @@ class Tile(NamedTuple):
     def restored(self) -> Region:
         return self.core.grown(MARGIN, self.outer)
 
+    def slice_at(self, front: int) -> "Tile":
+        """As the tile of a picture on its own."""
+        at = front - self.outer.front
+        outer, core = (region._replace(front=front, depth=1) for region in (self.outer, self.core))
+        return Tile(self.cutout.at(slice(at, at + 1)), outer, core)
 
-def tiles_of(layer: Cutout) -> list[Tile]:
-    """Row after row."""
+
+def runs_of(layer: Cutout) -> list[range]:
     bounds = layer.bounds
+    longest = min(max(_RUN_PIXELS // (bounds.height * bounds.width), LEAST_RUN), _LONGEST_RUN)
+    count = math.ceil(bounds.depth / longest)
+    return [range(bounds.depth * number // count, bounds.depth * (number + 1) // count) for number in range(count)]
+
+
+def tiles_of(layer: Cutout, run: range = range(1), depth_margin: int = DEPTH_MARGIN) -> list[Tile]:
+    """Of a run of its slices, row after row."""
+    bounds = layer.bounds
+    side, margin = TILE_SIDE, _READ_MARGIN
+    if bounds.depth > 1:
+        side, margin = _RUN_TILE_SIDES[layer.pixels.shape[-1]], _RUN_READ_MARGIN
+    front, back = max(run.start - depth_margin, 0), min(run.stop + depth_margin, bounds.depth)
     cores = [
-        bounds._replace(top=top, left=left, height=bottom - top, width=right - left)
-        for top, bottom in pairwise(_cuts(bounds.height))
-        for left, right in pairwise(_cuts(bounds.width))
+        Region(top, left, bottom - top, right - left, run.start, len(run))
+        for top, bottom in pairwise(_cuts(bounds.height, side))
+        for left, right in pairwise(_cuts(bounds.width, side))
     ]
-    outers = [core.grown(_READ_MARGIN, bounds) for core in cores]
+    outers = [core.grown(margin, bounds)._replace(front=front, depth=back - front) for core in cores]
     return [Tile(layer.at(outer.spans), outer, core) for outer, core in zip(outers, cores, strict=True)]
 
 
-def _cuts(extent: int) -> list[int]:
-    count = math.ceil(extent / TILE_SIDE)
+def _cuts(extent: int, side: int) -> list[int]:
+    count = math.ceil(extent / side)
     return [aligned(extent * index / count) for index in range(count)] + [extent]
 
 

@@ -17,7 +17,7 @@ from ..restore.dictionary import Dictionary
 from .atomic import atomic_file
 from .errors import FileError, one_line
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 1 << 28  # of the file, and of each array once unpacked
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -39,6 +39,7 @@ def encode_dictionary(dictionary: Dictionary) -> bytes:
     """The file's bytes, which depend on the dictionary alone."""
     arrays = {
         "format_version": np.array(FORMAT_VERSION, "<i8"),
+        "patch_shape": np.array(dictionary.patch_shape, "<i8"),
         "atoms": np.ascontiguousarray(dictionary.atoms, "<f4"),
         "usage": np.ascontiguousarray(dictionary.usage, "<i8"),
         "errors": _table(dictionary.errors),
@@ -72,15 +73,20 @@ def decode_dictionary(data: bytes) -> Dictionary:
     _check_size(len(data))
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _check_version(int(_array(archive, "format_version", "iu", ndim=0)))
+            version = int(_array(archive, "format_version", "iu", ndim=0))
+            _check_version(version)
+            shape = tuple(_array(archive, "patch_shape", "iu", ndim=1).tolist()) if version > 1 else None
             dictionary = Dictionary(
                 _array(archive, "atoms", "f", ndim=3).astype(np.float32, order="C"),
                 _array(archive, "usage", "iu", ndim=2).astype(np.int64),
                 _histories(_array(archive, "errors", "f", ndim=2)),
                 _histories(_array(archive, "atoms_per_patch", "f", ndim=2)),
+                shape[0] if shape and shape[0] > 0 else 1,  # version 1 knew only flat patches
             )
     except _DAMAGE as error:
         raise DictionaryError(f"a damaged dictionary: {one_line(str(error))}") from error
+    if shape not in (None, dictionary.patch_shape):
+        raise DictionaryError("a damaged dictionary: patch_shape does not fit its atoms")
     _check_atoms(dictionary)
     return dictionary
 
@@ -120,7 +126,7 @@ def _check_version(version: int) -> None:
     if version > FORMAT_VERSION:
         raise DictionaryError(
             f"a dictionary of format version {version}, which needs a newer ksvd-denoise "
-            f"(this one reads version {FORMAT_VERSION})"
+            f"(this one reads up to version {FORMAT_VERSION})"
         )
     if version < 1:
         raise DictionaryError(f"a damaged dictionary: there is no format version {version}")
@@ -128,10 +134,10 @@ def _check_version(version: int) -> None:
 
 def _check_atoms(dictionary: Dictionary) -> None:
     n_planes, n_atoms, length = dictionary.atoms.shape
-    if n_planes == 0 or dictionary.patch_size**2 != length:
+    if n_planes == 0 or math.prod(dictionary.patch_shape) != length:
         raise DictionaryError(f"not a dictionary of square patches: atoms has the shape {dictionary.atoms.shape}")
     try:
-        Settings(patch_size=dictionary.patch_size, atoms=n_atoms)
+        Settings(patch_size=dictionary.patch_size, patch_depth=dictionary.patch_depth, atoms=n_atoms)
     except OptionError as error:
         raise DictionaryError(f"a dictionary that cannot be used: {error}") from error
     if dictionary.usage.shape != (n_planes, n_atoms):

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..image.axes import arrange, arranged_order, guess_axes
+from ..image.axes import arrange, arranged_order, guess_axes, unlabelled
 from ..image.image import Image
 from ..image.orientation import TURNS, upright
 from .errors import explained
@@ -94,7 +94,7 @@ class Picture:
     @property
     def axes(self) -> str:
         """In the order in which the file stores them."""
-        slices = ("T" if self.animation else "I") * (self.pixels.ndim - 3)
+        slices = "T" * (self.pixels.ndim - 3) if self.animation else unlabelled(self.pixels.shape[:-3])
         channels = "" if self.pixels.shape[-1] == 1 else "C" if self.colour in ("cmyk", "bands") else "S"
         return self.stored_axes or f"{slices}YX{channels}"
 

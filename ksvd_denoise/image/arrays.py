@@ -14,6 +14,11 @@ def is_lazy(array: Any) -> bool:
     return _is_a(array, "dask.array", "Array")
 
 
+def in_memory(record: Any) -> Any:
+    """With any dask arrays in it computed."""
+    return sys.modules["dask"].compute(record)[0] if "dask.array" in sys.modules else record
+
+
 def image_of(
     given: Any,
     axes: str | None = None,

@@ -11,6 +11,7 @@ from ..checks import OptionError, check_count
 
 ChannelAxis = int | Literal["auto"] | None
 
+_MOST_CHANNELS = 4
 _FEWEST_COLUMNS, _FAR_SHORTER = 32, 5
 _NAMES = {
     "X": "x col column columns width lon longitude",
@@ -39,6 +40,14 @@ def ends_in_bands(shape: Sequence[int]) -> bool:
     return len(shape) > 2 and shape[-1] < _FEWEST_COLUMNS and _FAR_SHORTER * shape[-1] <= min(shape[-3:-1])
 
 
+def unlabelled(lengths: Sequence[int]) -> str:
+    """For axes that count slices and have no names. One may hold a sequence: the last, unless it is short enough to
+    hold channels and an earlier one is not. Whether its slices belong together is then found out from the pixels.
+    """
+    place = max(range(len(lengths)), key=lambda at: (lengths[at] > _MOST_CHANNELS, lengths[at] > 1, at), default=None)
+    return "".join("Z" if at == place else "I" for at in range(len(lengths)))
+
+
 def guess_axes(shape: Sequence[int], channel_axis: ChannelAxis = "auto") -> str:
     """Rows and columns come last but for the channels: to "auto", a last axis of 1, 3 or 4, or a far shorter one."""
     if len(shape) < 2:
@@ -46,11 +55,11 @@ def guess_axes(shape: Sequence[int], channel_axis: ChannelAxis = "auto") -> str:
     if channel_axis == "auto":
         channel_axis = -1 if len(shape) > 2 and (shape[-1] in (1, 3, 4) or ends_in_bands(shape)) else None
     if channel_axis is None:
-        return "YX".rjust(len(shape), "I")
+        return unlabelled(shape[:-2]) + "YX"
     if len(shape) == 2:
         raise OptionError("channel_axis", f"must be None for an image of shape {shape}")
     place = check_count("channel_axis", channel_axis, -len(shape), len(shape) - 1) % len(shape)
-    others = "YX".rjust(len(shape) - 1, "I")
+    others = unlabelled([*shape[:place], *shape[place + 1 :]][:-2]) + "YX"
     return others[:place] + ("S" if shape[place] in (1, 3, 4) else "C") + others[place:]
 
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..checks import OptionError
-from .axes import arrange, channel_place
+from .axes import arrange, arranged_order, channel_place
 from .cutout import Cutout, Limits
 from .region import Region
 
-Index = tuple[int, ...]  # of a slice, along the axes that count slices
+Index = tuple[int | slice, ...]  # along the axes that count slices: of one slice, or of a sequence of them
 
 
 class Layer(NamedTuple):
@@ -45,7 +45,7 @@ class Image:
 
     def without(self, masked: Any) -> "Image":
         """With no data where `masked`, of the array's shape, is set."""
-        return replace(self, valid=~masked if self.valid is None else ~masked & self._whole_valid())
+        return replace(self, valid=~masked if self.valid is None else ~masked & self.whole_valid())
 
     @cached_property
     def pixels(self) -> Any:
@@ -73,17 +73,18 @@ class Image:
     @cached_property
     def mask(self) -> Any:
         """Shaped like `samples`: False where `valid` or alpha say so, in any channel of a colour. Or else None."""
-        mask = None if self.valid is None else arrange(self._whole_valid(), self.axes)[..., : self.samples.shape[-1]]
+        mask = None if self.valid is None else arrange(self.whole_valid(), self.axes)[..., : self.samples.shape[-1]]
         if mask is not None and self.is_colour:
             mask = mask.all(axis=-1, keepdims=True)
         if self.has_alpha:
             mask = (self.alpha != 0) & (True if mask is None else mask)
         return None if mask is None else np.broadcast_to(mask, self.samples.shape)
 
-    def _whole_valid(self) -> Any:
+    def whole_valid(self) -> Any:
+        """`valid` in the array's shape."""
         shape, place = self.array.shape, channel_place(self.axes)
         with suppress(ValueError):
-            return np.broadcast_to(self.valid, shape)
+            return np.broadcast_to(True if self.valid is None else self.valid, shape)
         if place is not None:
             with suppress(ValueError):  # one value for all channels
                 valid = np.broadcast_to(self.valid, shape[:place] + shape[place + 1 :])
@@ -105,8 +106,22 @@ class Image:
         return self.limits
 
     @property
-    def slices(self) -> list[Index]:
+    def slices(self) -> list[tuple[int, ...]]:
         return list(np.ndindex(*self.pixels.shape[:-3]))
+
+    @cached_property
+    def sequence_place(self) -> int | None:
+        """Among the axes that count slices, the one that they are denoised along: the longer of Z and T."""
+        letters = [self.axes[place] for place in arranged_order(self.axes)]
+        lengths = {at: length for at, length in enumerate(self.pixels.shape[:-3]) if letters[at] in "ZT" and length > 1}
+        return max(reversed(lengths), key=lengths.__getitem__, default=None)
+
+    @property
+    def sequences(self) -> list[Index]:
+        """A slice that is in no sequence counts as one."""
+        if (place := self.sequence_place) is None:
+            return list(self.slices)
+        return [(*index[:place], slice(None), *index[place + 1 :]) for index in self.slices if index[place] == 0]
 
     @cached_property
     def layers(self) -> list[Layer]:
@@ -116,7 +131,7 @@ class Image:
         return [Layer(number, slice(at, at + 1), site) for number, (at, site) in enumerate(places)]
 
     def cutout(self, index: Index, layer: Layer) -> Cutout:
-        """A layer of a slice, with a depth of 1."""
+        """A layer of a sequence, or of one slice with a depth of 1."""
 
         def whole(array: Any) -> Any:  # where an edge cuts the mosaic's pattern short, the last line is repeated
             view = self._layer_of(array, index, layer)
@@ -132,4 +147,5 @@ class Image:
 
     def _layer_of(self, array: Any, index: Index, layer: Layer) -> Any:
         top, left = (min(at, extent - 1) for at, extent in zip(layer.site, array.shape[-3:-1], strict=True))
-        return array[*index, None, top :: self.mosaic, left :: self.mosaic, layer.channels]
+        depth = () if slice(None) in index else (None,)
+        return array[*index, *depth, top :: self.mosaic, left :: self.mosaic, layer.channels]

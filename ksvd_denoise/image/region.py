@@ -14,6 +14,10 @@ class Region(NamedTuple):
     depth: int = 1
 
     @property
+    def fronts(self) -> range:
+        return range(self.front, self.front + self.depth)
+
+    @property
     def rows(self) -> slice:
         return slice(self.top, self.top + self.height)
 

@@ -22,6 +22,7 @@ from .whiten.whitening import Whitening
 # A slice is taken to have its stack's noise unless it clearly has another, so that nothing flickers.
 _SAME_LEVEL = 1.08
 _SAME_KIND = 2.0  # log odds
+_STEADYING_REACH, _WAVERING = 3, 1.4  # slices; between two readings of the same noise
 
 
 class Maps(NamedTuple):
@@ -38,7 +39,7 @@ class Maps(NamedTuple):
         return self.stacked([map_of(*pair, self.context) for pair in pairs])
 
     def stacked(self, maps: list[np.ndarray]) -> np.ndarray:
-        return np.stack(np.broadcast_arrays(*maps), axis=2) * self.gains[..., None, None, None]
+        return _steadied(np.stack(np.broadcast_arrays(*maps), axis=2)) * self.gains[..., None, None, None]
 
 
 class Treatment(NamedTuple):
@@ -120,6 +121,18 @@ def _for_measured_noise(noise: LayerNoise, channels: slice, sample: list[Cutout]
             maps = maps._replace(known=(sample[0].pixels.shape, levels[0]) if len(sample) == 1 else None)
         treatment = treatment._replace(maps=maps)
     return treatment, list(map(_planes, sources, levels))
+
+
+def _steadied(levels: np.ndarray) -> np.ndarray:
+    """Each level as the mean of those like it in the slices around. Unlike ones are real changes."""
+    sums, counts = levels.copy(), np.ones_like(levels)
+    for lag in range(1, min(_STEADYING_REACH + 1, levels.shape[2])):
+        early, late = np.s_[:, :, :-lag], np.s_[:, :, lag:]
+        alike = np.maximum(levels[early], levels[late]) < _WAVERING * np.minimum(levels[early], levels[late])
+        for one, other in ((early, late), (late, early)):
+            sums[one] += alike * levels[other]
+            counts[one] += alike
+    return sums / counts
 
 
 def _planes(source: Source, levels: np.ndarray) -> Planes:

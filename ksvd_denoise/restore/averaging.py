@@ -13,6 +13,7 @@ from ..compute import simd
 from ..compute.buffers import padded
 from ..compute.jit import step
 from ..compute.workers import Workers
+from .patches import Shape
 
 # The sheets of a canvas, an array of shape (3, rows, columns).
 SUMS, WEIGHTS, EXTRAS = range(3)
@@ -41,6 +42,13 @@ def paint_in_bands(paint: Callable[[int], None], n_bands: int, workers: Workers)
 def finish_in_bands(finish: Callable[[int, int], None], height: int, workers: Workers) -> None:
     """Call `finish(top, bottom)` on runs of rows that cover the plane."""
     workers.map(lambda top: finish(top, min(top + _ROWS_TO_FINISH, height)), range(0, height, _ROWS_TO_FINISH))
+
+
+@step
+def mark_corners(canvas: np.ndarray, top: int, left: int, shape: Shape, weight: float, extra: float) -> None:
+    for slab in range(shape.depth):
+        canvas[WEIGHTS, top + slab * shape.pitch, left] += weight
+        canvas[EXTRAS, top + slab * shape.pitch, left] += weight * extra
 
 
 def make_spread(width: int, side: int) -> np.ndarray:

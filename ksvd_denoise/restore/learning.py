@@ -2,30 +2,31 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
 
 from ..compute import simd
-from ..compute.buffers import padded, padded_copy
+from ..compute.buffers import padded
 from ..compute.jit import kernel
 from ..compute.workers import Workers
 from ..presets import Settings
 from ..progress import Listener, Progress, ignore, meter
-from ..sparse.coding import Goal
 from ..sparse.ksvd import Batch, Iteration, Stopping, iterate, learn
 from ..sparse.starts import overcomplete_dct, random_signals, unit_rows
 from ..sparse.update import Rule
-from .coding import BEYOND_PRECISION, MOST_ATOMS
+from .coding import BEYOND_PRECISION, goal_of
 from .dictionary import Dictionary
 from .levels import grid_of, level_at
-from .patches import cut_centred
+from .patches import Shape, cut_centred, length_of, pitch_of, scale_row, tall_copy
 from .scales import Planes
 
 BUILTIN_ATOMS = "builtin_atoms.npy"
 _NO_NOISE = np.zeros((1, 1), np.float32)
 _MOST_BATCHES = 6  # further iterations go round them again
+_STRICTER = 1.12  # the least weight while learning, so that atoms are not fitted to noise
 _SETTLED = 0.01  # an atom that moves less than this is within noise of its singular vector
 
 
@@ -33,33 +34,37 @@ def training_batches(
     sample: list[Planes], plane: int, settings: Settings, share: float = 1, key: int = 0
 ) -> list[Batch]:
     """From one plane of a whitened sample. `share` and `key` are those of `draw_batches`."""
-    slices = [
-        (values, grid_of(each.levels[plane, 0, at], each.cell, each.outer) if plane < len(each.levels) else _NO_NOISE)
+    runs = [
+        (each.values[plane : plane + 1, run], each.levels[plane : plane + 1, 0, run], each)
         for each in sample
-        for at, values in enumerate(each.values[plane])
+        for run in (
+            [slice(at, at + 1) for at in range(each.outer.depth)] if settings.patch_depth == 1 else [slice(None)]
+        )
     ]
-    keyed = enumerate(slices, key * len(slices))
-    return pool([draw_batches(*each, share / len(slices), settings, number) for number, each in keyed])
+    grids = [grid_of(levels, each.cell, each.outer)[0] if len(levels) else _NO_NOISE for _, levels, each in runs]
+    keyed = enumerate(zip(runs, grids, strict=True), key * len(runs))
+    return pool([draw_batches(run[0][0], grid, share / len(runs), settings, number) for number, (run, grid) in keyed])
 
 
 def draw_batches(plane: np.ndarray, sigmas: np.ndarray, share: float, settings: Settings, key: int) -> list[Batch]:
-    """Centred training patches in units of their sigma, from a grid of them: `share` of what each iteration takes.
+    """Centred training patches of (depth, rows, columns) in units of their sigma, from a grid of them.
 
-    `key` tells apart the random draws of planes that are pooled.
+    They are `share` of what each iteration takes. `key` tells apart the random draws of planes that are pooled.
     """
-    side = settings.patch_size
-    n_rows, n_columns = (max(extent - side + 1, 0) for extent in plane.shape)
-    n_positions = n_rows * n_columns if sigmas.any() else 0
+    side, depth = settings.patch_size, settings.patch_depth
+    shape, length = Shape(side, depth, pitch_of(plane.shape[1])), depth * side**2
+    extents = tuple(max(extent - size + 1, 0) for extent, size in zip(plane.shape, (depth, side, side), strict=True))
     n_batches = max(min(settings.iterations, _MOST_BATCHES), 1) if settings.fresh_patches else 1
-    count = min(math.ceil(share * settings.training_patches), math.ceil(n_positions / n_batches))
-    plane, rng = padded_copy(plane), np.random.default_rng([settings.seed, key])
+    count = min(math.ceil(share * settings.training_patches), math.ceil(math.prod(extents) * sigmas.any() / n_batches))
+    plane, rng = tall_copy(plane[None])[0], np.random.default_rng([settings.seed, key])
 
     def draw() -> Batch:
-        signals = padded(count + 1, side * side, zeroed=False)
+        signals = padded(count + 1, length, zeroed=False)
         # One position from each of `count` equal runs: no repeats, spread evenly, and in memory order.
-        shape = (n_positions, max(n_columns, 1), side)
-        kept, idle_energy = _cut_active(plane, sigmas, rng.random(count), shape, (settings.budget * side) ** 2, signals)
-        return Batch(signals[:kept, : side * side].copy(), count - kept, idle_energy)
+        places = (np.arange(count) + rng.random(count)) * math.prod(extents) / max(count, 1)
+        places = np.minimum(places.astype(np.int64), math.prod(extents) - 1)
+        kept, idle_energy = _cut_active(plane, sigmas, places, extents, shape, goal_of(settings).limits[0], signals)
+        return Batch(signals[:kept, :length].copy(), count - kept, idle_energy)
 
     return [draw() for _ in range(n_batches)]
 
@@ -98,17 +103,27 @@ def _learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, pro
         advance = meter(report)
 
     start = _starting_atoms(batches[0].signals, settings)
-    goal = Goal(settings.sparsity or MOST_ATOMS, settings.budget * settings.patch_size)
+    goal = goal_of(settings)._replace(least_weight=_STRICTER * settings.least_weight)
     rule = Rule(_SETTLED if settings.update == "svd" else np.inf, settings.inertia * _starts_from_builtin(settings))
     states = iterate(batches, start, goal, rule, workers, lambda share: advance(share), rounded=True)
     learned = learn(
         states, start, Stopping(settings.iterations, settings.tolerance, 1 + settings.fresh_patches), finish
     )
-    return Dictionary(learned.atoms[None], learned.usage[None], (tuple(learned.errors.tolist()),), (tuple(counts),))
+    histories = (tuple(learned.errors.tolist()),), (tuple(counts),)
+    return Dictionary(learned.atoms[None], learned.usage[None], *histories, settings.patch_depth)
+
+
+def starting_dictionary(settings: Settings) -> Dictionary:
+    """Atoms that serve without any learning."""
+    atoms = _starting_atoms(np.empty(0), replace(settings, init="dct") if settings.init == "patches" else settings)
+    return Dictionary(atoms[None], np.zeros((1, len(atoms)), np.int64), patch_depth=settings.patch_depth)
 
 
 def _starts_from_builtin(settings: Settings) -> bool:
-    return settings.init == "builtin" and settings.patch_size**2 == _builtin_atoms().shape[1]
+    return settings.init == "builtin" and (settings.patch_depth, settings.patch_size**2) == (
+        1,
+        _builtin_atoms().shape[1],
+    )
 
 
 def _starting_atoms(signals: np.ndarray, settings: Settings) -> np.ndarray:
@@ -116,7 +131,7 @@ def _starting_atoms(signals: np.ndarray, settings: Settings) -> np.ndarray:
     if settings.init == "patches":
         return unit_rows(random_signals(signals, n_atoms, np.random.default_rng(settings.seed)))
     if not _starts_from_builtin(settings):
-        return overcomplete_dct(side, n_atoms)
+        return overcomplete_dct(side, n_atoms, settings.patch_depth)
     if n_atoms <= len(_builtin_atoms()):
         return _builtin_atoms()[:n_atoms].copy()  # they are stored in order of use
     return np.concatenate([_builtin_atoms(), overcomplete_dct(side, n_atoms - len(_builtin_atoms()))])
@@ -132,25 +147,24 @@ def _builtin_atoms() -> np.ndarray:
 def _cut_active(
     plane: np.ndarray,
     sigmas: np.ndarray,
-    offsets: np.ndarray,
-    shape: tuple[int, int, int],
+    places: np.ndarray,
+    extents: tuple[int, ...],
+    shape: Shape,
     budget: float,
     signals: np.ndarray,
 ) -> tuple[int, float]:
     """Keep the patches that would take an atom. Returns their count, and the energy of those within the budget."""
-    n_positions, n_columns, side = shape
-    kept, idle_energy = 0, 0.0
-    for index in range(len(offsets)):
-        position = min(int((index + offsets[index]) * n_positions / len(offsets)), n_positions - 1)
-        last_vector = (kept, (side * side - 1) // simd.LANES * simd.LANES)
+    length, kept, idle_energy = length_of(shape), 0, 0.0
+    for place in places:
+        last_vector = (kept, (length - 1) // simd.LANES * simd.LANES)
         simd.store(signals, last_vector, simd.filled(simd.load(signals, last_vector), 0))
-        top, left = position // n_columns, position % n_columns
-        sigma = level_at(sigmas, top, left, side)
+        line, left = divmod(place, extents[2])
+        top = line // extents[1] * shape.pitch + line % extents[1]
+        sigma = level_at(sigmas, top, left, shape)
         if sigma == 0:
             continue
-        energy = cut_centred(plane, top, left, side, signals, kept)[1] / sigma**2
-        for start in range(0, side * side, simd.LANES):
-            simd.store(signals, (kept, start), simd.load(signals, (kept, start)) * (np.float32(1) / sigma))
+        energy = cut_centred(plane, top, left, shape, signals, kept)[1] / sigma**2
+        scale_row(signals, kept, length, np.float32(1) / sigma)
         idle_energy += energy if energy <= budget else 0
-        kept += budget < energy <= BEYOND_PRECISION * side * side
+        kept += budget < energy <= BEYOND_PRECISION * length
     return kept, idle_energy

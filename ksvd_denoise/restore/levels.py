@@ -4,29 +4,30 @@ import numpy as np
 
 from ..compute.jit import step
 from ..image.region import Region
+from .patches import Shape, pitch_of
 
 CELL = 32  # pixels for each value of a map, at full size
 _SHIFT = 2  # a grid has a value for every 4x4 pixels
 
 
 def grid_of(levels: np.ndarray, cell: int, region: Region) -> np.ndarray:
-    """For a region of the planes that maps (..., rows, columns) cover, `cell` pixels to a value.
+    """For tall planes of a region, from maps (planes, depth, rows, columns) with `cell` pixels to a value.
 
     Their roots are interpolated: that leans toward the quieter cell as a logarithm does, and allows a level of 0.
     """
-    if levels.shape[-2:] == (1, 1):
-        return np.ascontiguousarray(levels, np.float32)
+    if (levels == levels[:, :1, :1, :1]).all():
+        return np.ascontiguousarray(levels[:, 0, :1, :1], np.float32)
     grid = np.sqrt(levels, dtype=np.float32)
-    for axis, span in ((-2, region.rows), (-1, region.columns)):
-        middles = np.arange(span.start, span.stop, 1 << _SHIFT) + (1 << _SHIFT) / 2
+    for axis, start, extent in ((-2, region.top, pitch_of(region.height)), (-1, region.left, region.width)):
+        middles = np.arange(start, start + extent, 1 << _SHIFT) + (1 << _SHIFT) / 2
         places = (middles / cell - 0.5).clip(0, grid.shape[axis] - 1)
         before, share = places.astype(int), (places % 1).astype(np.float32).reshape(-1, *[1] * (-1 - axis))
         grid = grid.take(before, axis) * (1 - share) + grid.take(before + 1, axis, mode="clip") * share
-    return grid * grid
+    return (grid * grid).reshape(len(grid), -1, grid.shape[-1])
 
 
 @step
-def level_at(grid: np.ndarray, top: int, left: int, side: int) -> float:
+def level_at(grid: np.ndarray, top: int, left: int, shape: Shape) -> float:
     """At the middle of a patch. A grid of one value serves all over."""
-    row, column = (top + side // 2) >> _SHIFT, (left + side // 2) >> _SHIFT
+    row, column = (top + shape.depth // 2 * shape.pitch + shape.side // 2) >> _SHIFT, (left + shape.side // 2) >> _SHIFT
     return grid[np.uint64(min(row, grid.shape[0] - 1)), np.uint64(min(column, grid.shape[1] - 1))]

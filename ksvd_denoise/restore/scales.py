@@ -1,5 +1,6 @@
 """Restore a tile's planes on each scale of the pyramid: code and average for a guide, then refine in rounds."""
 
+from dataclasses import replace
 from functools import partial
 from operator import call
 from typing import NamedTuple
@@ -8,24 +9,27 @@ import numpy as np
 
 from ..compute.workers import Workers
 from ..image.region import Region
-from ..presets import Recipe, Settings
+from ..presets import Recipe, Settings, Way
 from ..progress import Advance, part
 from ..sparse.atoms import lay_out
-from ..sparse.coding import Goal
-from .coding import MOST_ATOMS, Coder, code_and_average
+from .coding import Coder, code_and_average, goal_of
 from .dictionary import Dictionary
 from .levels import CELL, grid_of
+from .patches import slices_in
 from .pyramid import halve, lend_low_frequencies
+from .refine.motion import LEAST_EXTENT, follow, standing_still
 from .refine.rounds import refine
-from .state import make_state
+from .state import State, make_state
 
 MARGIN = 48  # on each scale, in its own pixels: restored with the core, as far as it was read, and then dropped
+MARGIN_ACROSS = 16  # across slices, where searches are narrower
 _TYPICAL_SPAN = 215  # between the 1st and 99th percentile of a photo that runs from 0 to 255
 _NOISE_LEVELS = (1.0, 120.0)
 _SMALLEST_HALVED = 16  # pixels across
 _COARSE_WORK = 0.2  # of restoring a scale and all below it
 _NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
 _MOST_NOISY_WEIGHT = 4  # one bright star makes the level look tiny, and its sky must still be denoised
+_FLAT_SHARE = [0.5]
 _THINNEST_REFINED = 6  # pixels; in a thinner plane, groups would be mirror images of one patch and its noise
 
 
@@ -40,14 +44,21 @@ class Planes(NamedTuple):
     levels: np.ndarray
     cell: int = CELL  # pixels for each value of a map
 
+    def slice_at(self, front: int) -> "Planes":
+        """A view, as a picture on its own."""
+        at = slice(front - self.outer.front, front - self.outer.front + 1)
+        outer, core = (region._replace(front=0, depth=1) for region in (self.outer, self.core))
+        return Planes(self.values[:, at], outer, core, self.levels[:, :, at], self.cell)
+
 
 class Method(NamedTuple):
     """How planes are restored."""
 
     settings: Settings
     dictionary: Dictionary
-    levels: np.ndarray  # (planes, scales) the typical ones
     noise_level: float  # which picks the recipe: see `noise_level_of`
+    way: Way = "apart"
+    gain: float = 1.0  # multiplies the levels
 
 
 def noise_level_of(sample: list[Planes], sigma: float) -> float:
@@ -63,71 +74,96 @@ def noise_level_of(sample: list[Planes], sigma: float) -> float:
 
 
 def restore_planes(planes: Planes, method: Method, workers: Workers, advance: Advance) -> None:
-    """Denoise the core and its margin in place, slice by slice."""
+    """Denoise the core and its margin in place."""
     # Chroma with no noise, as in grey stored as RGB, takes no part.
     count = len(planes.levels) if planes.levels[1:].any() else 1
-    recipe = method.settings.recipe_for(method.noise_level)
+    planes = planes._replace(values=planes.values[:count], levels=planes.levels[:count] * method.gain)
+    recipe = method.settings.recipe_for(method.noise_level, method.way)
     if planes.levels.shape[1] > 2:  # noise that is not white has more in its low frequencies than patches can see
         recipe = recipe._replace(coarse_share=1.0)
-    for front in range(planes.outer.depth):
-        one = planes._replace(values=planes.values[:count, front : front + 1], levels=planes.levels[:count, :, front])
-        _restore_pyramid(one, method, recipe, workers, part(advance, 1 / planes.outer.depth))
+    parts = [planes] if method.way != "apart" else list(map(planes.slice_at, planes.core.fronts))
+    for each in parts:
+        _restore_pyramid(each, method, recipe, workers, part(advance, 1 / len(parts)))
 
 
 def _restore_pyramid(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:
-    """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies."""
-    fine, shares = planes.values[:, 0], _coarse_shares(planes, recipe)
-    if not shares.any() or min(fine.shape[1:]) < _SMALLEST_HALVED:
+    """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies.
+
+    Only rows and columns are halved, since noise is seldom shared between slices in the way it is between pixels.
+    """
+    fine, shares = planes.values, _coarse_shares(planes, recipe)
+    if not shares.any() or min(fine.shape[2:]) < _SMALLEST_HALVED:
         _restore_scale(planes, method, recipe, workers, advance)
         return
-    coarse = np.stack(workers.map(halve, list(fine)))
-    halved = Planes(
-        coarse[:, None], planes.outer.halved(), planes.core.halved(), planes.levels[:, 1:], planes.cell // 2
-    )
-    coarse_recipe, coarse_method = (
-        recipe._replace(rounds=recipe.coarse_rounds),
-        method._replace(levels=method.levels[:, 1:]),
-    )
+    sheets = list(np.ndindex(fine.shape[:2]))
+    coarse = np.stack(workers.map(lambda at: halve(fine[at]), sheets))
+    coarse = coarse.reshape(*fine.shape[:2], *coarse.shape[1:])
+    halved = Planes(coarse, planes.outer.halved(), planes.core.halved(), planes.levels[:, 1:], planes.cell // 2)
+    coarse_recipe = recipe._replace(rounds=recipe.coarse_rounds)
     steps = [
         partial(_restore_scale, planes, method, recipe, workers, part(advance, 1 - _COARSE_WORK)),
-        partial(_restore_pyramid, halved, coarse_method, coarse_recipe, workers, part(advance, _COARSE_WORK)),
+        partial(_restore_pyramid, halved, method, coarse_recipe, workers, part(advance, _COARSE_WORK)),
     ]
     workers.map(call, steps)
-    workers.map(lambda at: lend_low_frequencies(fine[at], coarse[at], shares[at]), np.flatnonzero(shares).tolist())
+    workers.map(
+        lambda at: lend_low_frequencies(fine[at], coarse[at], shares[at[0]]), [at for at in sheets if shares[at[0]]]
+    )
 
 
 def _coarse_shares(planes: Planes, recipe: Recipe) -> np.ndarray:
     """For each plane, of its low frequencies, the share that the next scale supplies."""
-    return np.where(planes.levels[:, 1:].any(axis=(1, 2, 3)), recipe.coarse_share, 0)
+    return np.where(planes.levels[:, 1:].any(axis=(1, 2, 3, 4)), recipe.coarse_share, 0)
 
 
 def _restore_scale(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:
-    settings, coded = method.settings, np.flatnonzero(planes.levels[:, 0].any(axis=(1, 2))).tolist()
-    if not coded:
+    if not planes.levels[:, 0].any():
         advance(1.0)
         return
-    region = planes.core.grown(MARGIN, planes.outer)
-    noisy = planes.values[:, 0, *region.within(planes.outer).spans[1:]]
+    region = planes.core.grown(MARGIN if recipe.way == "apart" else MARGIN_ACROSS, planes.outer)
+    region = region._replace(front=planes.outer.front, depth=planes.outer.depth)
+    noisy = planes.values[:, *region.within(planes.outer).spans]
     if min(region.height, region.width) < _THINNEST_REFINED:
         recipe = Recipe(recipe.up_to)
-    least = max([settings.patch_size, *(each.search_side + each.side - 1 for each in recipe.rounds)])
-    sigmas = grid_of(planes.levels[:, 0], planes.cell, region.within(planes.outer))
-    state = make_state(_at_least(noisy, least), sigmas, region, refined=bool(recipe.rounds))
+    extents = [method.dictionary.patch_size, *(each.search_side + each.side - 1 for each in recipe.rounds)]
+    large = _at_least(noisy, max(*extents, LEAST_EXTENT * (recipe.way == "tracks")))
+    within = region.within(planes.outer)._replace(height=large.shape[2])
+    state = make_state(large, grid_of(planes.levels[:, 0], planes.cell, within), region, refined=bool(recipe.rounds))
+    wanted = planes.core.within(planes.outer).fronts
     advance = part(advance, 1 / (1 + len(recipe.rounds)))
 
+    _make_guide(state, method, recipe, workers, advance)
+    motion = None
+    if recipe.rounds and recipe.way != "apart":
+        reach = max(each.reach for each in recipe.rounds)
+        motion = (
+            follow(state, wanted, reach, workers) if recipe.way == "tracks" else standing_still(state, wanted, reach)
+        )
+    for number, round_ in enumerate(recipe.rounds):
+        refine(state, round_, number, workers, advance, motion)
+    noisy[:] = slices_in(state.guide, large.shape[1:])[..., : region.height, : region.width]
+
+
+def _make_guide(state: State, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:
+    dictionary = method.dictionary.at_most(state.region.depth)
+    # Atoms with depth keep what stands still, and flat ones what moves.
+    both = recipe.way == "tracks" and dictionary.patch_depth > 1
+    dictionaries = [dictionary, dictionary.at_most(1)] if both else [dictionary]
+    coded = np.flatnonzero(state.sigmas.any(axis=(1, 2))).tolist()
+    noisy_weight = min(_NOISY_WEIGHT / method.noise_level, _MOST_NOISY_WEIGHT)
+
     def code(plane: int) -> None:
-        atoms = lay_out(method.dictionary.atoms[plane], workers, rounded=True)
-        goal = Goal(settings.sparsity or MOST_ATOMS, settings.budget * settings.patch_size)
-        coder = Coder(atoms, goal, recipe.spacing, min(_NOISY_WEIGHT / method.noise_level, _MOST_NOISY_WEIGHT))
-        code_and_average(state, plane, coder, workers, part(advance, 1 / len(coded)))
+        for number, each in enumerate(dictionaries):
+            goal = goal_of(replace(method.settings.for_depth(each.patch_depth), patch_size=each.patch_size))
+            atoms = lay_out(each.atoms[plane], workers, rounded=True)
+            coder = Coder(
+                atoms, goal, recipe.spacing, noisy_weight, each.patch_depth, _FLAT_SHARE[0] if number else 1.0
+            )
+            code_and_average(state, plane, coder, workers, part(advance, 1 / (len(coded) * len(dictionaries))))
 
     workers.map(code, coded)
-    for number, round_ in enumerate(recipe.rounds):
-        refine(state, round_, number, workers, advance)
-    noisy[:] = state.guide[:, : region.height, : region.width]
 
 
 def _at_least(planes: np.ndarray, extent: int) -> np.ndarray:
     """Planes too small for a patch or a search, mirrored out to that size."""
-    missing = [max(extent - size, 0) for size in planes.shape[1:]]
-    return np.pad(planes, [(0, 0), *((0, count) for count in missing)], "symmetric") if any(missing) else planes
+    missing = [max(extent - size, 0) for size in planes.shape[2:]]
+    return np.pad(planes, [(0, 0), (0, 0), *((0, count) for count in missing)], "symmetric") if any(missing) else planes

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compute.buffers import padded, padded_copy
+from ..compute.buffers import padded
 from ..image.region import Region
+from .patches import pitch_of, tall_copy
 
 
 class State(NamedTuple):
-    """Padded planes of shape (n_planes, rows, columns)."""
+    """Tall, padded planes of shape (n_planes, rows, columns)."""
 
     noisy: np.ndarray
     guide: np.ndarray  # the best estimate so far
@@ -17,9 +18,17 @@ class State(NamedTuple):
     canvas: np.ndarray  # (n_planes, 3, rows, columns): see `averaging`
     sigmas: np.ndarray  # float32, a grid for each plane, from `levels.grid_of`; a place whose sigma is 0 is left alone
     region: Region  # grids of patches are anchored to the picture, so tiles agree where they overlap
+    pitch: int  # rows from one slice to the next
+
+    @property
+    def n_rows(self) -> int:
+        return (self.region.depth - 1) * self.pitch + self.region.height
 
 
 def make_state(planes: np.ndarray, sigmas: np.ndarray, origin: Region, refined: bool = True) -> State:
-    noisy, (count, height, width) = padded_copy(planes), planes.shape
-    partial, canvas = padded_copy(planes) if refined else noisy, padded(count, 3, height, width, zeroed=False)
-    return State(noisy, padded_copy(planes), partial, canvas, sigmas, Region(origin.top, origin.left, height, width))
+    """For planes of shape (n_planes, depth, rows, columns)."""
+    noisy, (count, depth, height, width) = tall_copy(planes), planes.shape
+    partial, pitch = tall_copy(planes) if refined else noisy, pitch_of(height)
+    canvas = padded(count, 3, depth * pitch, width, zeroed=False)
+    region = origin._replace(height=height, width=width, depth=depth)
+    return State(noisy, tall_copy(planes), partial, canvas, sigmas, region, pitch)

@@ -1,6 +1,6 @@
 """Code many signals, in chunks on the workers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,17 @@ _CHUNKS_A_THREAD = 6
 
 
 class Goal(NamedTuple):
-    """When a code is complete. With `l1` above zero, the penalty replaces the other two."""
+    """When a code is complete. With `l1` above zero, the penalty replaces the others."""
 
     sparsity: int | None = None
     max_error: float = 0.0
     l1: float = 0.0
+    least_weight: float = 0.0  # that the next atom must have, beside a `max_error`
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The budget, and the least gain as `pursue` takes it."""
+        return float(self.max_error**2), (self.least_weight / self.max_error) ** 2 if self.max_error else 0.0
 
     def most_atoms(self, atoms: Atoms) -> int:
         return min(self.sparsity or atoms.length, atoms.length, atoms.n_atoms)
@@ -42,13 +48,14 @@ def encode(
     largest = _CHUNK_OPERATIONS // (atoms.n_atoms * (atoms.length + most))
     size = round_up(max(min(len(signals) // (_CHUNKS_A_THREAD * workers.threads), largest), 1), BLOCK)
     kept = np.empty((0, 0), signals.dtype) if residuals is None else residuals
-    code_chunk, limit = (code_by_lasso, goal.l1) if goal.l1 else (_code_by_pursuit, goal.max_error**2)
+    code_chunk: Any
+    code_chunk, limit = (code_by_lasso, float(goal.l1)) if goal.l1 else (_code_by_pursuit, goal.limits)
 
     def run(first: int) -> Codes:
         last = min(first + size, len(signals))
         work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, most, signals.dtype)
         codes = workers.scratch(empty_codes, 1 << (size * most).bit_length(), signals.dtype)
-        used = code_chunk(signals, (first, last), atoms, work, float(limit), codes, kept)
+        used = code_chunk(signals, (first, last), atoms, work, limit, codes, kept)
         advance((last - first) / len(signals))
         return Codes(*(entries[:used].copy() for entries in codes))
 
@@ -62,13 +69,13 @@ def _code_by_pursuit(
     span: tuple[int, int],
     atoms: Atoms,
     work: Workspace,
-    budget: float,
+    limits: tuple[float, float],
     codes: Codes,
     residuals: np.ndarray,
 ) -> int:
-    used, work.budgets[:] = 0, budget
+    used, work.budgets[:] = 0, limits[0]
     for first in range(span[0], span[1], len(work.counts)):
         n_signals = load_block(signals, first, span[1], atoms.length, work)
-        pursue(atoms, work, n_signals)
+        pursue(atoms, work, n_signals, limits[1])
         used = store_block(atoms, work, first, n_signals, codes, used, residuals)
     return used

@@ -80,7 +80,7 @@ def iterate(
         if goal.l1:
             cost = energy / 2 + goal.l1 * float(np.abs(users.weights).sum(dtype=np.float64))
         else:
-            cost = energy + goal.max_error**2 * len(users.weights)
+            cost = energy + (goal.least_weight or goal.max_error) ** 2 * len(users.weights)
         usage, learned = np.diff(users.starts).astype(np.int64), atoms.rows[:n_atoms, :length].copy()
         yield Iteration(number, learned, usage, error, len(users.weights) / n_signals, cost)
 

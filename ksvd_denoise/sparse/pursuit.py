@@ -70,8 +70,11 @@ def _extend(work: Workspace, signal: int, count: int, scale: float, gain: float)
 
 
 @step
-def pursue(atoms: Atoms, work: Workspace, n_signals: int) -> None:
-    """Code the workspace's signals until each squared error is within its budget or the workspace is full."""
+def pursue(atoms: Atoms, work: Workspace, n_signals: int, least_gain: float) -> None:
+    """Code the workspace's signals until each squared error is within its budget or the workspace is full.
+
+    A code also ends where the next atom would lower the error by less than the share `least_gain` of the budget.
+    """
     correlate(atoms, work, n_signals)
     n_open = 0
     for signal in range(n_signals):
@@ -87,6 +90,8 @@ def pursue(atoms: Atoms, work: Workspace, n_signals: int) -> None:
             correlation, novelty = _project(atoms, work, signal, count)
             # Only rounding is left to fit, or the atom lies in the span of the chosen ones.
             if correlation**2 <= work.energies[signal] * (4 * work.precision) ** 2 or novelty < 64 * work.precision:
+                continue
+            if correlation**2 < least_gain * work.budgets[signal] * novelty:
                 continue
             scale = np.float32(1) / np.sqrt(novelty)
             _extend(work, signal, count, scale, correlation * scale)

@@ -17,16 +17,22 @@ def row_norms(rows: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
 
 
-def overcomplete_dct(side: int, n_atoms: int) -> np.ndarray:
-    """Separable cosines for side x side patches: the `n_atoms` lowest of a square grid of frequencies."""
-    n_waves = math.isqrt(n_atoms - 1) + 1
-    # Fewer waves than pixels are the lowest of the plain DCT; more are spaced more closely.
-    positions = np.arange(side) + (0.5 if n_waves <= side else 0)
-    waves = np.cos(np.outer(np.arange(n_waves), positions) * np.pi / max(n_waves, side))
-    waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
-    frequencies = np.add.outer(np.arange(n_waves), np.arange(n_waves)).ravel()
+def overcomplete_dct(side: int, n_atoms: int, depth: int = 1) -> np.ndarray:
+    """Separable cosines for patches of depth x side x side: the `n_atoms` lowest of a grid of frequencies."""
+    n_deep = min(depth, math.ceil(n_atoms ** (1 / 3)))
+    n_waves = math.isqrt((n_atoms - 1) // n_deep) + 1
+    across, deep = _waves(side, n_waves), _waves(depth, n_deep)
+    frequencies = np.add.outer(np.arange(n_deep), np.add.outer(np.arange(n_waves), np.arange(n_waves))).ravel()
     lowest = np.argsort(frequencies, kind="stable")[:n_atoms]
-    return unit_rows(np.kron(waves, waves)[lowest]).astype(np.float32)
+    return unit_rows(np.kron(deep, np.kron(across, across))[lowest]).astype(np.float32)
+
+
+def _waves(length: int, count: int) -> np.ndarray:
+    # Fewer waves than pixels are the lowest of the plain DCT; more are spaced more closely.
+    positions = np.arange(length) + (0.5 if count <= length else 0)
+    waves = np.cos(np.outer(np.arange(count), positions) * np.pi / max(count, length))
+    waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
+    return waves
 
 
 def random_signals(signals: np.ndarray, n_atoms: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,15 +1,25 @@
 """What is kept of a finished picture. It is small, since it may have to come from another machine."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...files.errors import FileError, one_line
+from ...presets import Way
 from ..places import PlaceError
 
 if TYPE_CHECKING:
     from ...judging.report.index import Entry
     from ...judging.scores import Comparison
     from ...restore.dictionary import Dictionary
+
+_WAYS = {"apart": "slice by slice", "cubes": "across slices in cubes", "tracks": "across slices along their motion"}
+
+
+def describe_ways(ways: Iterable[Way]) -> str:
+    """As a further clause of a line, if there are any."""
+    described = " or ".join(_WAYS[way] for way in dict.fromkeys(ways))
+    return described and f", {described}"
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Result:
     noise: str | None  # the kind that was found; None if the user gave the sigma
     seconds: float
     losses: tuple[str, ...] = ()
+    ways: tuple[Way, ...] = ()  # that its slices were denoised in
     doubt: str | None = None  # why the user's sigma looks wrong
     notes: tuple[str, ...] = ()  # what had to be assumed about the file
     comparison: "Comparison | None" = None
@@ -32,10 +43,12 @@ class Result:
         size = f"{self.width}x{self.height}" + (f"x{self.slices}" if self.slices > 1 else "")
         noise = f"sigma {self.sigma:.4g}" + (f" (measured: {self.noise})" if self.noise else "")
         scores = f", {self.comparison.describe()}" if self.comparison else ""
-        return f"{size}, {noise}, {self.seconds:.2f} s{scores}"
+        return f"{size}, {noise}{describe_ways(self.ways)}, {self.seconds:.2f} s{scores}"
 
     def as_json(self) -> dict[str, object]:
-        fields = {name: getattr(self, name) for name in ("sigma", "noise", "width", "height", "slices", "losses")}
+        fields = {
+            name: getattr(self, name) for name in ("sigma", "noise", "width", "height", "slices", "ways", "losses")
+        }
         scores = self.comparison.as_json() if self.comparison else {}
         gain = {} if self.residual_gain is None else {"residual_gain": self.residual_gain}
         return {"seconds": round(self.seconds, 4), **fields, **scores, **gain}

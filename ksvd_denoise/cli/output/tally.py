@@ -3,15 +3,17 @@
 import sys
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 from statistics import fmean
 from typing import Self
 
+from ...presets import Way
 from ..options import Options
 from ..places import STDIO
 from ..plan.plan import Job, Plan
 from .display import Display, counted
-from .result import Failure, Result
+from .result import Failure, Result, describe_ways
 from .run_files import RunFiles
 
 
@@ -35,6 +37,7 @@ class Tally:
         self._lock = threading.Lock()
         self._files = RunFiles(plan, options)
         self._last: Result | None = None
+        self._ways = Counter[Way]()
         self._sigmas: list[float] = []
         self._scores: list[tuple[float | None, float | None]] = []
 
@@ -84,6 +87,7 @@ class Tally:
                 self.display.say(f"{job.target}: {result.describe()}")
         self._files.note_result(job, result)
         self._sigmas.append(result.sigma)
+        self._ways.update(result.ways)
         self._last = result
 
     def _say_summary(self) -> None:
@@ -106,6 +110,7 @@ class Tally:
         if self._sigmas:
             low, high = (f"{extreme(self._sigmas):.4g}" for extreme in (min, max))
             parts.append(f"sigma {low}" if low == high else f"sigma {low} to {high}")
+            parts[-1] += describe_ways(way for way, _ in self._ways.most_common())
         for column, template in enumerate(("mean PSNR {:.2f} dB", "mean SSIM {:.3f}")):
             if known := [value for score in self._scores if (value := score[column]) is not None]:
                 parts.append(template.format(fmean(known)))

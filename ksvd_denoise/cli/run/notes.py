@@ -31,7 +31,7 @@ def _guess(picture: Picture, options: Options) -> str | None:
         return f"its shape {shape} is read as {axes}, with {shape[-1]} separate channels last; --axes says otherwise"
     if picture.format in (MRC, MRC_GZ) and axes == "IYX":
         return "its header calls it a stack of separate images; for a volume or a movie, give --axes ZYX or TYX"
-    if axes.endswith("IYX") and ends_in_bands(shape) and not options.crop:
+    if axes.endswith(("IYX", "ZYX")) and ends_in_bands(shape) and not options.crop:
         return f"its shape {shape} is read as {axes}; if the last axis holds channels, give --axes {axes[:-3]}YXC"
     return None
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ...engine.sampling import samples_of
-from ...engine.sharing import learn_shared, noise_of
+from ...engine.sharing import learn_for, noise_of
 from ...engine.tasks import Request
 from ...engine.threads import Outcome, run_on_threads
 from ...files.convert.adapting import check_storable
@@ -59,8 +59,7 @@ def denoise(
     started, picture, requests = time.perf_counter(), loaded.picture, loaded.requests
     first = requests[0]
     if options.shares_dictionary and not first.dictionary and sum(part.n_slices for part in picture.parts) > 1:
-        images = [(samples_of(request.image), request.sigma) for request in requests]
-        shared = learn_shared(images, len(images), options.settings, threads, progress)
+        shared = learn_for(requests, threads, progress)
         requests = [replace(request, dictionary=shared) for request in requests]
     outcomes = [
         run(request, threads, progress, result_dtype(request, options))
@@ -83,6 +82,7 @@ def judged(loaded: Loaded, outcomes: list[Outcome], seconds: float, options: Opt
         sigma=first.sigma if isinstance(first.sigma, float) else noise.sigma,
         noise=None if isinstance(first.sigma, float) else noise.describe(),
         seconds=seconds,
+        ways=outcomes[0].ways,
         notes=notes_on(picture, options),
         doubt=doubt_about(first, options, threads),
         dictionary=outcomes[0].dictionary if options.atlas or options.save_dictionary else None,

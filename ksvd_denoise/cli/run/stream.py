@@ -26,14 +26,17 @@ Item = TypeVar("Item")
 
 def run_stream(job: Job, common: Common, threads: int, follow: Follow) -> Iterator[Result | Failure]:
     """A result for each frame, or one for a video. The first failure ends the stream: a gap would shift the rest."""
-    overlap = _ahead if threads > 1 else iter
+    overlap, axes = _ahead if threads > 1 else iter, (common.options.axes or "").upper()
     try:
         format, source = peek_at_format(open_source(job.source))
         if format and format.is_video:
             yield run_video_job(source, format, job, common, threads, follow)
             return
+        if axes[1:] in ("YX", "YXS", "YXC") and axes[0] in "IT":  # the first letter is that of the frames
+            common = replace(common, options=replace(common.options, axes=axes[1:] if len(axes) > 3 else None))
         frames = overlap(_loaded_frames(source, job, common))
-        yield from _deliver_frames(overlap(_denoised_frames(frames, job, common, threads, follow)), job, common.options)
+        denoised = _denoised_frames(frames, job, common.options, threads, follow, looks_back=not axes.startswith("I"))
+        yield from _deliver_frames(overlap(denoised), job, common.options)
     except Exception as error:
         yield Failure.of(error)
 
@@ -54,12 +57,11 @@ def _check_chained(target: Path, format: Format | None) -> None:
 
 
 def _denoised_frames(
-    frames: Iterator[Loaded], job: Job, common: Common, threads: int, follow: Follow
+    frames: Iterator[Loaded], job: Job, options: Options, threads: int, follow: Follow, looks_back: bool
 ) -> Iterator[Denoised]:
-    options = common.options
     streams: list[Stream] = []
     for loaded in frames:
-        streams = streams or [Stream(options.shares_dictionary) for _ in loaded.requests]
+        streams = streams or [Stream(options.shares_dictionary, looks_back) for _ in loaded.requests]
         with follow(job.title) as progress:
             denoised = denoise(loaded, options, threads, progress, [stream.run for stream in streams])
         options = replace(options, quiet=True)  # the sigma is doubted once at most

@@ -10,6 +10,8 @@ from ..picture import Picture
 
 def relabel(picture: Picture, axes: str) -> Picture:
     """With `axes`, in the order in which the file stores them, for each of its images that has as many."""
+    if picture.axes.endswith("S") and len(picture.axes) == len(axes) + 1 and not set("SC") & set(axes.upper()):
+        axes += "S"  # the colours go without saying
     chosen = [part for part in picture.parts if len(part.axes) == len(axes)] or picture.parts
     try:
         return Picture.from_parts([_relabelled(part, axes) if part in chosen else part for part in picture.parts])

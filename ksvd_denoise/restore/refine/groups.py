@@ -12,36 +12,36 @@ from ...compute.buffers import padded
 from ...compute.jit import step
 from ...compute.registers import set_product, transpose_square
 from ...compute.simd import LANES, STRIP
-from ..patches import cut
+from ..patches import Shape, cut, length_of
 from .inverse import Sweep, make_sweep, negated_inverse
 
 _STABLE_RIDGE = 1e-5  # of the trace: the least that float32 can invert
 
 
 class Group(NamedTuple):
-    """One thread's memory for a group of `size` patches, a multiple of STRIP, of `side` x `side` pixels."""
+    """One thread's memory for a group of `size` patches, a multiple of STRIP."""
 
     size: int
-    side: int
-    patches: np.ndarray  # (size, side ** 2)
-    columns: np.ndarray  # (side ** 2, size) the guide's patches, transposed
+    shape: Shape
+    patches: np.ndarray  # (size, length)
+    columns: np.ndarray  # (length, size) the guide's patches, transposed
     mixing: np.ndarray  # (size, size) column j holds the weights that make patch j
     trust: np.ndarray  # (1, size) the result: each patch's weight in the average,
-    estimates: np.ndarray  # (size, side ** 2) and the patches, multiplied by it
+    estimates: np.ndarray  # (size, length) and the patches, multiplied by it
     sweep: Sweep
 
 
-def make_group(size: int, side: int) -> Group:
-    length = side * side
-    shapes = [(size, length), (length, size), (size, size), (1, size), (size, length)]
-    patches, columns, mixing, trust, estimates = (padded(*shape) for shape in shapes)
-    return Group(size, side, patches, columns, mixing, trust, estimates, make_sweep(size))
+def make_group(size: int, shape: Shape) -> Group:
+    length = shape.depth * shape.side**2
+    extents = [(size, length), (length, size), (size, size), (1, size), (size, length)]
+    patches, columns, mixing, trust, estimates = (padded(*extent) for extent in extents)
+    return Group(size, shape, patches, columns, mixing, trust, estimates, make_sweep(size))
 
 
 @step
 def gather(plane: np.ndarray, members: np.ndarray, group: Group) -> None:
     for member in range(group.size):
-        cut(plane, members[member, 0], members[member, 1], group.side, group.patches, member)
+        cut(plane, members[member, 0], members[member, 1], group.shape, group.patches, member)
 
 
 @step
@@ -49,7 +49,7 @@ def centre(group: Group) -> float:
     """Subtract the mean patch from the gathered ones. Returns the energy that is left."""
     patches = group.patches
     zero = even = odd = simd.filled(simd.load(patches, (0, 0)), 0)
-    for start in range(0, group.side**2, LANES):
+    for start in range(0, length_of(group.shape), LANES):
         mean = zero
         for member in range(0, group.size, 2):
             mean += simd.load(patches, (member, start)) + simd.load(patches, (member + 1, start))
@@ -65,7 +65,7 @@ def centre(group: Group) -> float:
 @step
 def _regularised_gram(group: Group, ridge: float, scale: float) -> None:
     """The lower triangle of (X X' + ridge I) * scale, for the centred patches X."""
-    size, length, mixing = group.size, group.side**2, group.mixing
+    size, length, mixing = group.size, length_of(group.shape), group.mixing
     for row in range(0, size, STRIP):
         for column in range(0, length, STRIP):
             transpose_square(group.patches, (row, column), group.columns, (column, row))
@@ -106,13 +106,13 @@ def fit_mixing(group: Group, energy: float, ridge: float) -> None:
 @step
 def mix(group: Group) -> None:
     """Apply the weights to the gathered patches."""
-    set_product(group.mixing.T, group.patches, group.estimates, (0, group.size, group.side**2, group.size))
+    set_product(group.mixing.T, group.patches, group.estimates, (0, group.size, length_of(group.shape), group.size))
 
 
 @step
 def mix_evenly(group: Group) -> None:
     """Where the guide's patches are all alike, every estimate is the mean patch, and no solve is needed."""
-    for start in range(0, group.side**2, LANES):
+    for start in range(0, length_of(group.shape), LANES):
         sums = simd.load(group.patches, (0, start))
         for member in range(1, group.size):
             sums += simd.load(group.patches, (member, start))

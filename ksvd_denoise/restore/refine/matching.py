@@ -8,12 +8,13 @@ from ...compute import simd
 from ...compute.buffers import padded, padded_copy, round_up
 from ...compute.jit import step
 from ...compute.registers import CANDIDATE_ROWS, patch_distances
+from ..patches import Shape
 
 # A key is a distance's bits with the candidate's row and column in the lowest ones, so no two keys are equal.
 _COLUMN_BITS = 6
 _POSITION = 1 << 2 * _COLUMN_BITS
-_UNREACHABLE = np.iinfo(np.int32).max
-_COLUMN_STEP = 2  # comparing every other column of a patch finds groups just as good
+UNREACHABLE = np.iinfo(np.int32).max
+COLUMN_STEP = 2  # comparing every other column of a patch finds groups just as good
 _WORD = 64  # keys whose comparisons fill one integer
 _DOUBLING_OFFSET = 80  # pixels at which a distance counts double: near patches are more often true matches
 
@@ -36,21 +37,32 @@ def make_search(extent: int) -> Search:
 
 
 @step
+def keys_of(distances: np.ndarray, row: int, column: int) -> np.ndarray:
+    """For a strip of distances, the first of which is at this place. Each of the two must be below 64."""
+    bits = simd.magnitude_bits(distances)
+    return (bits & -_POSITION) + simd.lane_numbers(bits) + ((row << _COLUMN_BITS) + column)
+
+
+@step
+def first_key(row: int, column: int) -> int:
+    """The reference is always in its own group, even among equal patches: that covers every pixel."""
+    return (row << _COLUMN_BITS) + column - _POSITION
+
+
+@step
 def _make_keys(search: Search, row_offset: int, column_offset: int) -> tuple[int, int]:
     """Turn distances into keys, for a reference at this offset in the square. Returns bounds on them."""
     extent = search.extent
-    lowest = simd.filled(simd.load_strip(search.keys, 0), _UNREACHABLE)
+    lowest = simd.filled(simd.load_strip(search.keys, 0), UNREACHABLE)
     highest = simd.filled(lowest, 0)
     search.distances[row_offset, column_offset] = search.distances[row_offset, column_offset ^ 1]
     for row in range(extent):
         for column in range(0, extent, simd.STRIP):
             penalty = simd.load_strip(search.penalties, (extent + row - row_offset, extent + column - column_offset))
-            bits = simd.magnitude_bits(simd.load_strip(search.distances, (row, column)) * penalty)
-            keys = (bits & -_POSITION) + simd.lane_numbers(bits) + ((row << _COLUMN_BITS) + column)
+            keys = keys_of(simd.load_strip(search.distances, (row, column)) * penalty, row, column)
             simd.store(search.keys, row * extent + column, keys)
             lowest, highest = simd.minimum(lowest, keys), simd.maximum(highest, keys)
-    # The reference is always in its own group, even among equal patches: that covers every pixel.
-    search.keys[row_offset * extent + column_offset] = (row_offset << _COLUMN_BITS) + column_offset - _POSITION
+    search.keys[row_offset * extent + column_offset] = first_key(row_offset, column_offset)
     return simd.smallest(lowest), simd.largest(highest)
 
 
@@ -76,29 +88,40 @@ def _threshold(keys: np.ndarray, n_keys: int, size: int, lowest: int, highest: i
 
 
 @step
+def list_least(
+    keys: np.ndarray, n_keys: int, bounds: tuple[int, int], origin: tuple[int, int], size: int, members: np.ndarray
+) -> None:
+    """Fill members[:size] with the places of the least keys, counted from `origin`."""
+    threshold, found = _threshold(keys, n_keys, size, bounds[0], bounds[1]), 0
+    for start in range(0, n_keys, _WORD):
+        below = 0
+        for lane in range(0, _WORD, simd.LANES):
+            below |= simd.mask_bits(simd.load(keys, start + lane) < threshold) << lane
+        while below:
+            position = keys[start + simd.lowest_bit(below)] & (_POSITION - 1)
+            members[found, 0] = origin[0] + (position >> _COLUMN_BITS)
+            members[found, 1] = origin[1] + (position & ((1 << _COLUMN_BITS) - 1))
+            found += 1
+            below &= below - 1
+
+
+@step
+def window_at(middle: tuple[int, int], extent: int, last: tuple[int, int]) -> tuple[int, int]:
+    """The corner of a square of candidates around `middle`, pushed in so that none begins past `last`."""
+    top, left = max(middle[0] - extent // 2, 0), max(middle[1] - extent // 2, 0)
+    return min(top, last[0] + 1 - extent), min(left, last[1] + 1 - extent)
+
+
+@step
 def find_group(
     plane: np.ndarray, last: tuple[int, int], corner: tuple[int, int], side: int, size: int, search: Search
 ) -> None:
     """Fill search.members[:size] for the reference at `corner`. Corners run from (0, 0) to `last`."""
-    extent = search.extent
-    top = min(max(corner[0] - extent // 2, 0), last[0] + 1 - extent)
-    left = min(max(corner[1] - extent // 2, 0), last[1] + 1 - extent)
+    extent, shape = search.extent, Shape(side, 1, 0)
+    top, left = window_at(corner, extent, last)
     for row in range(0, extent, CANDIDATE_ROWS):
         for column in range(0, extent, simd.LANES):
-            patch_distances(
-                plane, corner, (top + row, left + column), (side, _COLUMN_STEP), search.distances, (row, column)
-            )
-    lowest, highest = _make_keys(search, corner[0] - top, corner[1] - left)
-    threshold = _threshold(search.keys, extent * extent, size, lowest, highest)
-
-    found = 0
-    for start in range(0, extent * extent, _WORD):
-        below = 0
-        for lane in range(0, _WORD, simd.LANES):
-            below |= simd.mask_bits(simd.load(search.keys, start + lane) < threshold) << lane
-        while below:
-            position = search.keys[start + simd.lowest_bit(below)] & (_POSITION - 1)
-            search.members[found, 0] = top + (position >> _COLUMN_BITS)
-            search.members[found, 1] = left + (position & ((1 << _COLUMN_BITS) - 1))
-            found += 1
-            below &= below - 1
+            first = (top + row, left + column)
+            patch_distances(plane, corner, first, shape, COLUMN_STEP, search.distances, (row, column))
+    bounds = _make_keys(search, corner[0] - top, corner[1] - left)
+    list_least(search.keys, extent * extent, bounds, (top, left), size, search.members)

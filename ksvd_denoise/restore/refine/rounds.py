@@ -5,21 +5,34 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute import simd
+from ...compute.buffers import padded
 from ...compute.jit import kernel, step
 from ...compute.workers import Workers
 from ...presets import Round
 from ...progress import Advance
-from ..averaging import EXTRAS, SUMS, WEIGHTS, finish_in_bands, make_spread, paint_in_bands, spread_corners
+from ..averaging import (
+    EXTRAS,
+    SUMS,
+    WEIGHTS,
+    finish_in_bands,
+    make_spread,
+    mark_corners,
+    paint_in_bands,
+    spread_corners,
+)
 from ..levels import level_at
-from ..patches import paste
+from ..patches import Shape, paste
 from ..state import State
 from .groups import Group, centre, fit_mixing, gather, make_group, mix, mix_evenly
 from .matching import Search, find_group, make_search
+from .motion import Motion
+from .tracking import Trail, find_across, make_trail
 
 _CHROMA_RIDGE = 1.15  # over that of luma
 _GUIDE_WEIGHT = np.float32(15)  # half a flat patch: the guide counts where groups found few true matches
 _NO_WEIGHT = np.float32(1e-9)  # where no group has been, since there is no noise
 _LEAST_NOISE = 1e-3  # of sigma: keeps the ridge above zero
+_MOST_RUNS = 4
 
 
 class _Rules(NamedTuple):
@@ -32,34 +45,50 @@ class _Rules(NamedTuple):
     first_round: bool
 
 
-def refine(state: State, round_: Round, number: int, workers: Workers, advance: Advance) -> None:
-    """Run round `number`, counted from 0, on `state.guide` and `state.partial`. Groups are matched on plane 0."""
-    region, sigmas = state.region, state.sigmas
-    last = (region.height - round_.side, region.width - round_.side)
+def refine(
+    state: State, round_: Round, number: int, workers: Workers, advance: Advance, motion: Motion | None = None
+) -> None:
+    """Run round `number`, counted from 0, on `state.guide` and `state.partial`. Groups are matched on plane 0.
+
+    They reach across the slices if a `motion` is given.
+    """
+    region, shape = state.region, Shape(round_.side, min(round_.depth, state.region.depth), state.pitch)
+    last, spacing = (region.height - shape.side, region.width - shape.side), round_.spacing or shape.side
     # A different grid each round gains quality for nothing. These fractions never repeat.
-    tops = _grid(last[0], round_.side, region.top + int(number * 0.57 % 1 * round_.side))
-    lefts = _grid(last[1], round_.side, region.left + int(number * 0.38 % 1 * round_.side))
-    ridges = np.full(len(sigmas), round_.ridge * round_.side**2)
+    fronts = _grid(region.depth - shape.depth, shape.depth, region.front + int(number * 0.71 % 1 * shape.depth))
+    fronts = fronts[(fronts + shape.depth > motion.span[0]) & (fronts < motion.span[1])] if motion else fronts
+    tops = _grid(last[0], spacing, region.top + int(number * 0.57 % 1 * spacing))
+    lefts = _grid(last[1], spacing, region.left + int(number * 0.38 % 1 * spacing))
+    ridges = np.full(len(state.sigmas), round_.ridge * shape.depth * shape.side**2)
     ridges[1:] *= _CHROMA_RIDGE
     rules = _Rules(last, ridges, float(round_.keep), float(round_.flat), number == 0)
-    bands = _bands(tops, round_.search_side, round_.side)
+    bands = _bands(tops, round_.search_side + 2 * (motion.most_rows if motion else 0), shape.side)
     matched = state.guide[0] if rules.first_round else state.partial[0]
 
-    def paint(band: int) -> None:
-        search, group = (
-            workers.scratch(make_search, round_.search_side),
-            workers.scratch(make_group, round_.size, round_.side),
-        )
-        _paint(state, matched, bands[band], lefts, rules, search, group)
-        advance(len(bands[band]) / len(tops))
+    def paint_run(run: np.ndarray) -> np.ndarray:
+        own = state if run is runs[0] else state._replace(canvas=padded(len(ridges), 3, state.n_rows, region.width))
+
+        def paint(band: int) -> None:
+            group = workers.scratch(make_group, round_.size, shape)
+            if motion:
+                trail = workers.scratch(make_trail, round_)
+                _paint_across(own, matched, (run, bands[band], lefts), rules, motion, trail, group)
+            else:
+                _paint(own, matched, bands[band], lefts, rules, workers.scratch(make_search, round_.search_side), group)
+            advance(len(run) * len(bands[band]) / (len(fronts) * len(tops)))
+
+        paint_in_bands(paint, len(bands), workers)
+        return own.canvas
 
     def finish(top: int, bottom: int) -> None:
-        spread = make_spread(region.width, round_.side)
-        _finish(state, (top, bottom), round_.side, spread)
+        _finish(state, (top, bottom), shape.side, make_spread(region.width, shape.side))
 
+    # Small slices have too few bands to share out. Runs of them are then painted side by side, each on its own canvas.
+    runs = np.array_split(fronts, min(_MOST_RUNS if len(bands) < 4 else 2 if len(bands) < 8 else 1, len(fronts)))
     state.canvas.fill(0)
-    paint_in_bands(paint, len(bands), workers)
-    finish_in_bands(finish, region.height, workers)
+    for canvas in workers.map(paint_run, runs)[1:]:
+        state.canvas[:, :, : canvas.shape[2]] += canvas
+    finish_in_bands(finish, state.n_rows, workers)
 
 
 def _grid(last: int, spacing: int, phase: int) -> np.ndarray:
@@ -82,16 +111,16 @@ def _bands(tops: np.ndarray, search_side: int, side: int) -> list[np.ndarray]:
 def _noise_left(noisy: np.ndarray, partial: np.ndarray, members: np.ndarray, group: Group, sigma: float) -> float:
     """The fraction of the noise still in a group, judged by how much has been taken from its patches."""
     squares = simd.filled(simd.load_strip(noisy, (0, 0)), 0)
-    sampled = range(0, group.size, 2)
+    sampled, (side, depth, pitch) = range(0, group.size, 2), group.shape
     for member in sampled:
-        top, left = members[member, 0], members[member, 1]
+        top, left = members[member, 0] + (member // 2 % depth * pitch if depth > 1 else 0), members[member, 1]
         patch_squares = simd.filled(squares, 0)
-        for row in range(top, top + group.side):
+        for row in range(top, top + side):
             removed = simd.load_strip(noisy, (row, left)) - simd.load_strip(partial, (row, left))
             patch_squares += removed * removed
         squares += patch_squares
-    inside = simd.where(simd.lane_numbers(squares) < group.side, squares, simd.filled(squares, 0))
-    n_pixels = len(sampled) * group.side * min(group.side, simd.STRIP)
+    inside = simd.where(simd.lane_numbers(squares) < side, squares, simd.filled(squares, 0))
+    n_pixels = len(sampled) * side * min(side, simd.STRIP)
     return 1 - np.sqrt(simd.total(inside) / n_pixels) / sigma
 
 
@@ -102,7 +131,7 @@ def _sigma_of(sigmas: np.ndarray, members: np.ndarray, group: Group) -> float:
         return sigmas[0, 0]
     squares = np.float32(0)
     for member in range(group.size):
-        squares += level_at(sigmas, members[member, 0], members[member, 1], group.side) ** 2
+        squares += level_at(sigmas, members[member, 0], members[member, 1], group.shape) ** 2
     return np.sqrt(squares / np.float32(group.size))
 
 
@@ -126,9 +155,23 @@ def _restore_group(state: State, plane: int, members: np.ndarray, rules: _Rules,
     sums, kept = canvas[SUMS], np.float32(rules.keep / left_in)
     for member in range(group.size):
         top, left = members[member, 0], members[member, 1]
-        paste(group.estimates, member, sums, top, left, group.side)
-        canvas[WEIGHTS, top, left] += group.trust[0, member]
-        canvas[EXTRAS, top, left] += group.trust[0, member] * kept
+        paste(group.estimates, member, sums, top, left, group.shape)
+        mark_corners(canvas, top, left, group.shape, group.trust[0, member], kept)
+
+
+@step
+def _has_noise(state: State, top: int, left: int, shape: Shape) -> bool:
+    found = False
+    for plane in range(len(state.sigmas)):
+        found |= level_at(state.sigmas[plane], top, left, shape) > 0
+    return found
+
+
+@step
+def _restore_planes(state: State, corner: tuple[int, int], members: np.ndarray, rules: _Rules, group: Group) -> None:
+    for plane in range(len(state.sigmas)):
+        if level_at(state.sigmas[plane], corner[0], corner[1], group.shape) > 0:
+            _restore_group(state, plane, members, rules, group)
 
 
 @kernel
@@ -137,13 +180,29 @@ def _paint(
 ) -> None:
     for left in lefts:  # down the band's few rows first, so that searches overlap in the cache
         for top in tops:
-            is_matched = False
-            for plane in range(len(state.sigmas)):
-                if level_at(state.sigmas[plane], top, left, group.side) > 0:
-                    if not is_matched:
-                        find_group(matched, rules.last, (top, left), group.side, group.size, search)
-                        is_matched = True
-                    _restore_group(state, plane, search.members, rules, group)
+            if _has_noise(state, top, left, group.shape):
+                find_group(matched, rules.last, (top, left), group.shape.side, group.size, search)
+                _restore_planes(state, (top, left), search.members, rules, group)
+
+
+@kernel
+def _paint_across(
+    state: State,
+    matched: np.ndarray,
+    grid: tuple[np.ndarray, np.ndarray, np.ndarray],
+    rules: _Rules,
+    motion: Motion,
+    trail: Trail,
+    group: Group,
+) -> None:
+    last = (state.region.depth - group.shape.depth, rules.last[0], rules.last[1])
+    for left in grid[2]:
+        for top in grid[1]:
+            for front in grid[0]:  # through the slices first: their searches overlap most
+                corner = (front * state.pitch + top, left)
+                if _has_noise(state, corner[0], left, group.shape):
+                    find_across(matched, last, (front, top, left), group.shape, group.size, motion, trail)
+                    _restore_planes(state, corner, trail.members, rules, group)
 
 
 @kernel

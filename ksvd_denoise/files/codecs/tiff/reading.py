@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFile, TiffPage, TiffPageSeries
 
+from ....image.axes import unlabelled
 from ...errors import CUT_SHORT, FileError
 from ...formats import RAW_REFUSAL, check_size, check_total
 from ...metadata import ifd
@@ -199,6 +200,7 @@ def _stored_axes(picture: Picture, labels: str) -> str:
     channels, labels = picture.axes[n_leading + 2 :], (labels[:place] + labels[place + 1 :]).ljust(n_leading)
     known = set("ZTC") - set(channels)
     pages = "".join(label if label in known and labels.count(label) == 1 else "I" for label in labels[:n_leading])
+    pages = unlabelled(picture.pixels.shape[:-3]) if set(pages) == {"I"} else pages
     return f"{pages}YX"[:place] + channels + f"{pages}YX"[place:]
 
 
