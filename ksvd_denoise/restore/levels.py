@@ -7,7 +7,8 @@ from ..image.region import Region
 from .patches import Shape, pitch_of
 
 CELL = 32  # pixels for each value of a map, at full size
-_SHIFT = 2  # a grid has a value for every 4x4 pixels
+_SHIFT = 2
+GRID_STEP = 1 << _SHIFT  # pixels for each value of a grid
 
 
 def grid_of(levels: np.ndarray, cell: int, region: Region) -> np.ndarray:
@@ -19,7 +20,7 @@ def grid_of(levels: np.ndarray, cell: int, region: Region) -> np.ndarray:
         return np.ascontiguousarray(levels[:, 0, :1, :1], np.float32)
     grid = np.sqrt(levels, dtype=np.float32)
     for axis, start, extent in ((-2, region.top, pitch_of(region.height)), (-1, region.left, region.width)):
-        middles = np.arange(start, start + extent, 1 << _SHIFT) + (1 << _SHIFT) / 2
+        middles = np.arange(start, start + extent, GRID_STEP) + GRID_STEP / 2
         places = (middles / cell - 0.5).clip(0, grid.shape[axis] - 1)
         before, share = places.astype(int), (places % 1).astype(np.float32).reshape(-1, *[1] * (-1 - axis))
         grid = grid.take(before, axis) * (1 - share) + grid.take(before + 1, axis, mode="clip") * share

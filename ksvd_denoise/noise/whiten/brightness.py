@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model import Curve
-from .filters import box_mean
+from ...compute.filters import box_mean
 from .step import Source, Step
 
 _CELL = 8

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .filters import box_mean
+from ...compute.filters import box_mean
 from .step import Step
 
 

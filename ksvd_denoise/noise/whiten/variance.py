@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model import Curve
-from .filters import local_mean
+from ...compute.filters import local_mean
 from .step import Source, Step
 
 _BIAS_RADIUS = 6

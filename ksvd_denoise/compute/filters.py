@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...compute.jit import kernel
+from .jit import kernel
 
 
 def box_mean(planes: np.ndarray, radius: int) -> np.ndarray:
