@@ -126,18 +126,19 @@ _TEN_LARGER_ROUNDS = _rounds(
 _SIX_ROUNDS = _rounds([4, 5, 5, 6, 7, 8], [32] * 3 + [48] * 3, search_side=40, ridge=1.3, keep=0.95, flat=0.5, fall=0.3)
 
 
-def _across(rounds: tuple[Round, ...], **changes: Any) -> tuple[Round, ...]:
-    return tuple(each._replace(**changes) for each in rounds)
+def _tracks(rounds: tuple[Round, ...], spacing: int, reach: int) -> Recipe:
+    tracked = tuple(each._replace(reach=reach, favour=0.35) for each in rounds)
+    return Recipe(math.inf, spacing, tracked, shortened(tracked), way="tracks")
 
 
-def _tracks(rounds: tuple[Round, ...], spacing: int, reach: int = 7) -> Recipe:
-    tracked, coarse = (_across(each, reach=reach, favour=0.35, search_side=8) for each in (rounds, _TWO_ROUNDS))
-    return Recipe(math.inf, spacing, tracked, coarse, way="tracks")
+def _cubes(rounds: tuple[Round, ...], spacing: int, reach: int) -> Recipe:
+    deep = tuple(each._replace(reach=reach, depth=4) for each in rounds)
+    return Recipe(math.inf, spacing, deep, shortened(deep), way="cubes")
 
 
-def _cubes(rounds: tuple[Round, ...], spacing: int, reach: int = 4) -> Recipe:
-    deep = _across(rounds, reach=reach, depth=4)
-    return Recipe(math.inf, spacing, deep, deep[-1:], way="cubes")
+def shortened(rounds: tuple[Round, ...]) -> tuple[Round, ...]:
+    """The middle round and the last."""
+    return (rounds[(len(rounds) - 1) // 2], rounds[-1]) if len(rounds) > 2 else rounds
 
 
 # Learning goes on only while it pays: three iterations on most photos, and all twelve on text or line art.
@@ -151,23 +152,25 @@ _FLAT_GUIDE = Settings(
     fresh_patches=True,
     inertia=500,
 )
+_CUBIC: dict[str, Any] = {"patch_size": 6, "patch_depth": 6, "atoms": 342}
 _CUBIC_GUIDE = replace(
-    _FLAT_GUIDE, patch_size=6, patch_depth=6, atoms=342, init="dct", inertia=0, budget=0.97, least_weight=3.2
+    _FLAT_GUIDE, **_CUBIC, init="dct", inertia=0, budget=0.97, least_weight=2.8, iterations=8, tolerance=0.002
 )
 _GUIDE = replace(_FLAT_GUIDE, cubic=_CUBIC_GUIDE)
 PRESETS = {
     "classic": Settings(
         recipes=(Recipe(math.inf), Recipe(math.inf, 3, way="cubes")),
-        cubic=Settings(patch_size=6, patch_depth=6, atoms=342, budget=1.05, training_patches=30_000),
+        cubic=Settings(**_CUBIC, budget=1.03, training_patches=30_000),
     ),
     "fast": replace(
         _GUIDE,
         budget=1.13,
+        cubic=replace(_CUBIC_GUIDE, iterations=2, training_patches=4000),
         recipes=(
             Recipe(35, 5, _rounds([7], [32], search_side=40, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
             Recipe(math.inf, 5, _rounds([7], [48], search_side=48, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
-            _cubes(_rounds([4], [32], 8, ridge=0.65), 13),
-            _tracks(_rounds([7], [24], 8, ridge=0.65), 13),
+            _cubes(_rounds([4], [32], 8, ridge=0.6, flat=1), 13, reach=3),
+            _tracks(_rounds([8, 8], [16, 16], 8, ridge=0.8, keep=0.82, flat=1), 13, reach=4),
         ),
     ),
     "balanced": replace(
@@ -175,8 +178,8 @@ PRESETS = {
         recipes=(
             Recipe(45, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5),
             Recipe(math.inf, 5, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
-            _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 7),
-            _tracks(_rounds([6, 6, 7, 7, 8], [24] * 5, 8, ridge=1.0, keep=0.82, flat=1), 7),
+            _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 13, reach=4),
+            _tracks(_rounds([6, 6, 7, 7, 8, 8], [32] * 6, 8, ridge=1.05, keep=0.88, flat=1), 13, reach=9),
         ),
     ),
     "best": replace(
@@ -185,8 +188,8 @@ PRESETS = {
         recipes=(
             Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45),
             Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55),
-            _cubes(_rounds([4] * 8, [64] * 8, 8, ridge=1.0, keep=0.9, flat=0.5), 3),
-            _tracks(_rounds([5, 5, 6, 6, 7, 7, 8, 8], [32] * 8, 8, ridge=1.0, keep=0.9, flat=0.5), 3),
+            _cubes(_rounds([4] * 7, [64] * 7, 16, ridge=1.1, keep=0.9, flat=0.5, fall=0.2), 5, reach=4),
+            _tracks(_rounds([5, 5, 6, 6, 7, 7, 8, 9], [40] * 8, 8, ridge=1.15, keep=0.92, flat=0.5, fall=0.2), 5, 11),
         ),
     ),
 }

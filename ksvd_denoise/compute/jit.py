@@ -37,6 +37,7 @@ def _stamp(module: str) -> int:
     """
     folders = sorted({"compute", "sparse", *module.split(".")[1:2]})
     sources = [path.read_bytes() for folder in folders for path in sorted((_PACKAGE / folder).rglob("*.py"))]
+    sources = [source for source in sources if b"jit import" in source or b"numba" in source or b"simd" in source]
     return zlib.crc32(b"".join([_PROCESSOR.encode(), *sources]), VECTOR_BYTES)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..compute.workers import Workers
 from ..image.region import Region
-from ..presets import Way
+from ..presets import Way, shortened
 from ..progress import ignore
 from .dictionary import Dictionary
 from .scales import Method, Planes, restore_planes
@@ -26,7 +26,8 @@ _LEAST_GAIN = 0.002  # of the noise's variance, for which slices are not left ap
 class Lasting(NamedTuple):
     """The shares of the noise's variance that a slice has in common with the others."""
 
-    fixed: float = 0.0  # with all, as a sensor's pattern
+    still: float = 0.0  # with all,
+    fixed: float = 0.0  # and as much of that as is a sensor's pattern, and not the scene's texture
     fading: float = 0.0  # of the rest, with the next, as after resampling or compression
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -34,11 +35,11 @@ class Lasting(NamedTuple):
         noise = rng.standard_normal(shape, np.float32)
         for at in range(1, len(noise) if self.fading else 0):
             noise[at] = self.fading * noise[at - 1] + (1 - self.fading**2) ** 0.5 * noise[at]
-        return (1 - self.fixed) ** 0.5 * noise + self.fixed**0.5 * rng.standard_normal(shape[1:], np.float32)
+        return (1 - self.still) ** 0.5 * noise + self.fixed**0.5 * rng.standard_normal(shape[1:], np.float32)
 
     def passes(self, across: Method, flat: Dictionary) -> list[Method]:
         """Across slices, what is fixed would pass for detail. So it is left to a second pass, slice by slice."""
-        first = across._replace(gain=((1 - self.fixed) * (1 + self.fading)) ** 0.5)
+        first = across._replace(gain=((1 - self.still) * (1 + self.fading)) ** 0.5)
         second = across._replace(way="apart", dictionary=flat.for_planes(range(3)), gain=self.fixed**0.5)
         return [first, second] if self.fixed else [first]
 
@@ -48,10 +49,7 @@ def choose_way(
 ) -> Way:
     """For the slices `own` of a sample. Each way is tried on a few boxes of the first plane, with two rounds."""
     settings, rng = across.settings, np.random.default_rng(across.settings.seed)
-    recipes = tuple(
-        recipe._replace(rounds=recipe.rounds[:-1][len(recipe.rounds) // 3 :][:1] + recipe.rounds[-1:])
-        for recipe in settings.recipes
-    )
+    recipes = tuple(each._replace(rounds=shortened(each.rounds)) for each in settings.recipes)
     trial = across._replace(settings=replace(settings, recipes=recipes))
     boxes = _boxes(sample, own)
     added = [lasting.draw(rng, box.values.shape[1:]) * _sigmas(box) for box in boxes]

@@ -26,7 +26,7 @@ from .scales import Planes
 BUILTIN_ATOMS = "builtin_atoms.npy"
 _NO_NOISE = np.zeros((1, 1), np.float32)
 _MOST_BATCHES = 6  # further iterations go round them again
-_STRICTER = 1.12  # the least weight while learning, so that atoms are not fitted to noise
+_STRICTER = 1.28  # the least weight while learning, so that atoms are not fitted to noise
 _SETTLED = 0.01  # an atom that moves less than this is within noise of its singular vector
 
 

@@ -29,7 +29,6 @@ _SMALLEST_HALVED = 16  # pixels across
 _COARSE_WORK = 0.2  # of restoring a scale and all below it
 _NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
 _MOST_NOISY_WEIGHT = 4  # one bright star makes the level look tiny, and its sky must still be denoised
-_FLAT_SHARE = [0.5]
 _THINNEST_REFINED = 6  # pixels; in a thinner plane, groups would be mirror images of one patch and its noise
 
 
@@ -155,9 +154,7 @@ def _make_guide(state: State, method: Method, recipe: Recipe, workers: Workers, 
         for number, each in enumerate(dictionaries):
             goal = goal_of(replace(method.settings.for_depth(each.patch_depth), patch_size=each.patch_size))
             atoms = lay_out(each.atoms[plane], workers, rounded=True)
-            coder = Coder(
-                atoms, goal, recipe.spacing, noisy_weight, each.patch_depth, _FLAT_SHARE[0] if number else 1.0
-            )
+            coder = Coder(atoms, goal, recipe.spacing, noisy_weight, each.patch_depth, 1 / (1 + number))
             code_and_average(state, plane, coder, workers, part(advance, 1 / (len(coded) * len(dictionaries))))
 
     workers.map(code, coded)

@@ -8,51 +8,57 @@ from .products import cosines, product
 
 _SIDE, _PLACES, _SLICES = 8, 256, 64
 _FREQUENCY = np.add.outer(range(_SIDE), range(_SIDE)).ravel()
-_BAND = np.kron(cosines(_SIDE), cosines(_SIDE))[(_FREQUENCY > 1) & (_FREQUENCY < 8)].T
-_MEDIAN_ENERGY = (1 - 2 / (9 * _BAND.shape[1])) ** 3  # of noise of variance 1
+_BANDS = [(_FREQUENCY > 1) & (_FREQUENCY < 8), _FREQUENCY > 7]  # middle and high
+_SPECTRUM = np.kron(cosines(_SIDE), cosines(_SIDE)).T
 _LONG_LAG = 4  # slices; what has not faded by then is fixed
-_NEGLIGIBLE, _MOST = 0.15, 0.9  # shares of the variance
+_NEGLIGIBLE, _SURELY_A_PATTERN, _MOST = 0.12, 0.25, 0.9  # shares of the variance
 _ABRUPT = 1.5  # between the sigmas of two slices in a row
 
 
-def lasting_of(sample: list[Planes], strength: float) -> Lasting:
+def lasting_of(sample: list[Planes], strength: float, is_measured: bool) -> Lasting:
     """The difference of two slices holds all of their noise but what they share. Motion can only add to it."""
     spectra, levels = _spectra(sample, _SLICES)
     noisy = (levels > 0).all(axis=0)
     if not noisy.any():
         return Lasting()
     spectra = spectra[:, noisy] / levels[:, noisy].mean(axis=0)[:, None]
-    # The level to remove may have been raised above the noise that is there.
-    whole = min(_energy(spectra), 1 / max(strength, 1e-3) ** 2) or 1.0
-    lags = (1, min(_LONG_LAG, len(spectra) - 1))
-    near, far = (min(_energy(spectra[lag:] - spectra[:-lag]) / (2 * whole), 1) for lag in lags)
-    shares = (1 - far, 1 - near / far if far else 0)
+    middle, high = (spectra[..., band] for band in _BANDS)
+
+    def changing(band: np.ndarray, lag: int) -> float:
+        # The level to remove may have been raised above the noise that is there.
+        whole, lag = min(_energy(band), 1 / max(strength, 1e-3) ** 2) or 1.0, min(lag, len(band) - 1)
+        return min(_energy(band[lag:] - band[:-lag]) / (2 * whole), 1)
+
+    near, far = changing(middle, 1), changing(middle, _LONG_LAG)
+    # In one slice, texture that stands still can have been measured as noise. So a small share is left in, and so
+    # is one that lacks the high frequencies of a sensor's pattern.
+    fixed = 1 - max(far, changing(high, _LONG_LAG))
+    shares = (1 - far, fixed * (fixed > _SURELY_A_PATTERN * is_measured), 1 - near / far if far else 0)
     return Lasting(*(min(share, _MOST) if share > _NEGLIGIBLE else 0.0 for share in shares))
 
 
 def changes_abruptly(sample: list[Planes]) -> bool:
     """Whether some slice is far quieter than the one before or after it. Blank slices do not count."""
-    energies = np.square(_spectra(sample, sample[0].outer.depth)[0][..., -_BAND.shape[1] // 2 :]).mean(axis=2)
+    energies = np.square(_spectra(sample, sample[0].outer.depth)[0][..., _FREQUENCY > 4]).mean(axis=2)
     quietest = np.array([np.quantile(each[each > 0], 0.3) for each in energies if each.any()])
     return bool((np.abs(np.diff(np.log(quietest))) > 2 * np.log(_ABRUPT)).any())
 
 
 def _energy(spectra: np.ndarray) -> float:
-    return float(np.median(np.square(spectra).mean(axis=2))) / _MEDIAN_ENERGY
+    return float(np.median(np.square(spectra).mean(axis=2))) / (1 - 2 / (9 * spectra.shape[2])) ** 3  # noise gives 1
 
 
 def _spectra(sample: list[Planes], depth: int) -> tuple[np.ndarray, np.ndarray]:
-    """Luma's middle frequencies (slices, places, frequencies), and its levels (slices, places)."""
-    spectra, levels = [np.empty((min(depth, sample[0].outer.depth), 0, _BAND.shape[1]))], []
+    """Luma's spectra (slices, places, frequencies), and its levels (slices, places)."""
+    spectra, levels = [np.empty((min(depth, sample[0].outer.depth), 0, _SIDE**2))], []
+    within = np.arange(_SIDE)
     for planes in sample:
         luma, own = planes.values[0, :depth], planes.levels[0, 0, :depth]
         stride = max(int(np.sqrt(len(sample) * luma[0].size / _PLACES)), _SIDE)
         tops, lefts = (np.arange(0, extent - _SIDE + 1, stride) for extent in luma.shape[1:])
-        patches = luma[
-            :, tops[:, None, None, None] + np.arange(_SIDE)[:, None], lefts[:, None, None] + np.arange(_SIDE)
-        ]
+        patches = luma[:, tops[:, None, None, None] + within[:, None], lefts[:, None, None] + within]
         patches = patches.reshape(len(luma), len(tops) * len(lefts), _SIDE**2)
-        spectra.append(product(patches - patches[..., :1], _BAND))
+        spectra.append(product(patches - patches[..., :1], _SPECTRUM))
         at_places = own.take(tops // planes.cell, 1, mode="clip").take(lefts // planes.cell, 2, mode="clip")
         levels.append(at_places.reshape(len(luma), -1))
     return np.concatenate(spectra, axis=1), np.concatenate(levels, axis=1)

@@ -21,7 +21,7 @@ CELL_BITS = 3  # one place is followed for every 8x8 pixels
 _SIDE, _COLUMN_STEP = 18, 3  # of the patch
 _FARTHEST = 48  # pixels
 _FIRST_SEARCH = 16  # pixels across, in the next slice
-_DOUBLING_OFFSET = 30  # pixels from the expected place at which a distance counts double
+_DOUBLING_OFFSET = 15  # pixels from the expected place at which a distance counts double
 _BEYOND = [2]  # slices beyond the wanted ones that groups start from
 LEAST_EXTENT = _SIDE + _FIRST_SEARCH - 1  # of a slice
 
