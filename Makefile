@@ -9,7 +9,7 @@ BIN := bin
 endif
 
 python = .venv-$(1)/$(BIN)/python
-BENCHMARKS ?= quality peers library command scale real_noise harm stages kernels
+BENCHMARKS ?= quality peers library command scale real_noise harm stages kernels sequences
 
 .PHONY: demo test test-newest test-oldest lint samples pictures bench bench-vapoursynth atoms noise-weights fuzz
 
@@ -56,6 +56,7 @@ bench-%: .venv-bench/ready
 PYTHON312 ?= python3.12
 bench-vapoursynth: .venv-bench/ready .venv-vapoursynth/ready
 	@VAPOURSYNTH_PYTHON=$(call python,vapoursynth) $(call python,bench) -m benchmarks.peers vapoursynth $(ARGS)
+	@VAPOURSYNTH_PYTHON=$(call python,vapoursynth) $(call python,bench) -m benchmarks.sequences vapoursynth $(ARGS)
 
 atoms: .venv-run/ready
 	$(call python,run) -m training.atoms

@@ -18,7 +18,7 @@ from ksvd_denoise.compute.jit import FASTMATH
 from ksvd_denoise.compute.workers import Workers
 from ksvd_denoise.presets import PRESETS
 from ksvd_denoise.restore.learning import draw_batches
-from ksvd_denoise.restore.patches import paste
+from ksvd_denoise.restore.patches import Shape, paste
 from ksvd_denoise.restore.refine import groups
 from ksvd_denoise.restore.refine.matching import find_group, make_search
 from ksvd_denoise.sparse import update
@@ -38,7 +38,7 @@ Case = tuple[str, Callable[..., Any], tuple[Any, ...], int]  # its name, the ker
 @compiled
 def correlate_all(signals, atoms, work):
     for first in range(0, len(signals), len(work.counts)):
-        correlate(atoms, work, load_block(signals, first, len(signals), atoms.length, work), 0.0)
+        correlate(atoms, work, load_block(signals, first, len(signals), atoms.length, work))
 
 
 @compiled
@@ -72,11 +72,11 @@ def solve_all(plane, members, group):
 def paste_all(sums, members, group):
     for each in members:
         for member in range(SIZE):
-            paste(group.estimates, member, sums, each[member, 0], each[member, 1], SIDE)
+            paste(group.estimates, member, sums, each[member, 0], each[member, 1], group.shape)
 
 
 def sparse_cases(image: np.ndarray) -> Iterator[Case]:
-    signals = draw_batches(image, np.full((1, 1), SIGMA, np.float32), 1, PRESETS["classic"], 0)[0].signals
+    signals = draw_batches(image[None], np.full((1, 1), SIGMA, np.float32), 1, PRESETS["classic"], 0)[0].signals
     atoms, goal = lay_out(overcomplete_dct(8, 256), Workers(1), rounded=True), Goal(max_error=1.15 * 8)
     work, residuals = make_workspace(256, 64, 64, np.float32), padded_wide(len(signals), 64)
     with Workers(1) as workers:
@@ -93,7 +93,7 @@ def sparse_cases(image: np.ndarray) -> Iterator[Case]:
 def group_cases(image: np.ndarray) -> Iterator[Case]:
     plane, last = padded_copy(image / SIGMA), (image.shape[0] - SIDE, image.shape[1] - SIDE)
     corners = np.mgrid[: last[0] : SIDE, : last[1] : SIDE].reshape(2, -1).T.copy()
-    members, group = np.zeros((len(corners), SIZE, 2), np.int64), groups.make_group(SIZE, SIDE)
+    members, group = np.zeros((len(corners), SIZE, 2), np.int64), groups.make_group(SIZE, Shape(SIDE))
     compared = SEARCH_SIDE**2 * SIDE * ((SIDE + 1) // 2)
     yield "matching", match_all, (plane, last, corners, make_search(SEARCH_SIDE), members), len(corners) * compared
     gram, inverse, product = SIZE**2 * SIDE**2 // 2, SIZE**3 // 2, SIZE**2 * SIDE**2

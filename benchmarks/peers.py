@@ -3,7 +3,8 @@
 import os
 import pickle
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,25 +64,31 @@ def bm3d(options: Options) -> None:
     print_race(race(methods, colour_photos, 25, options.slow_rounds), "colour, 481x321")
 
 
-def vapoursynth(options: Options) -> None:
-    """`fast` beside the AVX2 BM3D, each on one thread.
-
-    The peer is `vapoursynth-bm3dcpu` 2.17. It runs in another process, and its time includes the pipe to it.
-    """
+@contextmanager
+def vapoursynth_bm3d() -> Iterator[Callable[..., np.ndarray] | None]:
+    """`vapoursynth_peer.denoise`, in another process: its time includes the pipe. None if there is no such Python."""
     python = os.environ.get("VAPOURSYNTH_PYTHON")
     if not python:
         print("Not run: use `make bench-vapoursynth`, or name a Python that has it in VAPOURSYNTH_PYTHON.\n")
+        yield None
         return
     script = Path(__file__).with_name("vapoursynth_peer.py")
     with subprocess.Popen([python, "-P", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
-        def peer(noisy: np.ndarray, sigma: float) -> np.ndarray:
-            pickle.dump((noisy, sigma), process.stdin)
+        def peer(*arguments: object) -> np.ndarray:
+            pickle.dump(arguments, process.stdin)
             process.stdin.flush()
             return pickle.load(process.stdout)
 
-        methods = {"vapoursynth-bm3dcpu": peer, "fast": ours("fast", threads=1)}
-        print_race(race(methods, grey_photos(options), 25, options.rounds), "512x512, sigma 25")
+        yield peer
+
+
+def vapoursynth(options: Options) -> None:
+    """`fast` beside the AVX2 BM3D of `vapoursynth-bm3dcpu` 2.17, each on one thread."""
+    with vapoursynth_bm3d() as peer:
+        if peer:
+            methods = {"vapoursynth-bm3dcpu": peer, "fast": ours("fast", threads=1)}
+            print_race(race(methods, grey_photos(options), 25, options.rounds), "512x512, sigma 25")
 
 
 def threads(options: Options) -> None:

@@ -1,5 +1,6 @@
-"""The AVX2 BM3D on one thread, run as a script by another Python: pickled pictures in, pickled results out."""
+"""The AVX2 BM3D and V-BM3D, run as a script by another Python: pickled pictures in, pickled results out."""
 
+import os
 import pickle
 import sys
 
@@ -9,23 +10,25 @@ import vapoursynth
 core = vapoursynth.core
 
 
-def denoise(noisy: np.ndarray, sigma: float) -> np.ndarray:
-    """Two passes, at the settings where its PSNR is highest."""
+def denoise(noisy: np.ndarray, sigma: float, radius: int = 0, gain: float = 1.35) -> np.ndarray:
+    """Two passes. A picture gets one thread, and the settings where its PSNR is highest; a sequence every core."""
+    frames = noisy.reshape(-1, *noisy.shape[-2:])
+    core.num_threads = os.cpu_count() if radius else 1
 
     def fill(n: int, f: vapoursynth.VideoFrame) -> vapoursynth.VideoFrame:  # called by these names
         frame = f.copy()
-        np.asarray(frame[0])[:] = noisy / 255
+        np.asarray(frame[0])[:] = frames[n] / 255
         return frame
 
-    blank = core.std.BlankClip(width=noisy.shape[1], height=noisy.shape[0], format=vapoursynth.GRAYS, length=1)
-    source = core.std.ModifyFrame(blank, blank, fill)
-    settings = {"sigma": 1.35 * sigma, "block_step": 3, "bm_range": 16}
-    result = core.bm3dcpu.BM3D(source, ref=core.bm3dcpu.BM3D(source, **settings), **settings)
-    return np.asarray(result.get_frame(0)[0]) * 255
+    length, height, width = frames.shape
+    blank = core.std.BlankClip(width=width, height=height, format=vapoursynth.GRAYS, length=length)
+    source, bm3d = core.std.ModifyFrame(blank, blank, fill), core.bm3dcpu.BM3Dv2 if radius else core.bm3dcpu.BM3D
+    settings = {"sigma": gain * sigma, "block_step": 3, "bm_range": 16, "radius": radius}
+    result = bm3d(source, ref=bm3d(source, **settings), **settings)
+    return np.reshape([np.array(frame[0]) for frame in result.frames()], noisy.shape) * 255
 
 
 if __name__ == "__main__":
-    core.num_threads = 1
     while sys.stdin.buffer.peek():
         pickle.dump(denoise(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
         sys.stdout.buffer.flush()

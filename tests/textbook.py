@@ -60,6 +60,38 @@ def code_and_average(plane, atoms, max_error, sigmas, noisy_weight):
     return sums / weights
 
 
+def code_cubes(volume, atoms, shape, max_error, least_weight, noisy_weight):
+    """Every patch, with a code that ends at the budget or before a weak atom, weighted by its sparsity."""
+    sums, weights = noisy_weight * volume, np.full(volume.shape, float(noisy_weight))
+    for corner in np.ndindex(*np.subtract(volume.shape, shape) + 1):
+        at = tuple(slice(start, start + extent) for start, extent in zip(corner, shape, strict=True))
+        centred = (volume[at] - volume[at].mean()).ravel()
+        code = np.zeros(len(atoms))
+        while (error := np.sum((centred - code @ atoms) ** 2)) > max_error**2:
+            longer = omp(centred, atoms, sparsity=np.count_nonzero(code) + 1)
+            if error - np.sum((centred - longer @ atoms) ** 2) < least_weight**2:
+                break
+            code = longer
+        weight = 1 / (1 + np.count_nonzero(code))
+        sums[at] += weight * (volume[at].mean() + (code @ atoms).reshape(shape))
+        weights[at] += weight
+    return sums / weights
+
+
+def distances_across(volume, corner, shape, shifts, favour):
+    """The distance of each corner in a square of 8x8 in each slice, around where `shifts` says that the patch went."""
+    rows, columns = np.indices(shape[1:])
+    patches = sliding_window_view(volume, shape)[..., (rows // 3 + columns) % 2 == 0]
+    distances = {}
+    for front, shift in shifts.items():
+        middle = tuple(np.add(corner[1:], shift))
+        top, left = np.clip(np.subtract(middle, 4), 0, np.subtract(patches.shape[1:3], 8))
+        for place in product(range(top, top + 8), range(left, left + 8)):
+            distance = np.square(patches[front, *place] - patches[corner]).sum()
+            distances[front, *place] = distance * (favour if place == middle else 1)
+    return distances
+
+
 def search_distances(plane, corner, side, extent):
     """The penalised distance of each corner in the square that is searched."""
     # Every other column is compared, starting afresh with each run of three rows.

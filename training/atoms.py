@@ -24,7 +24,7 @@ def planes() -> list[np.ndarray]:
     """Each photo at two sizes and four right angles, so that no direction is favoured."""
     photos = [getattr(data, name)() for name in PHOTOS]
     greys = [(rgb2gray(photo) * 255 if photo.ndim == 3 else photo).astype(np.float32) for photo in photos]
-    return [np.rot90(plane, turns) for grey in greys for plane in (grey, halve(grey)) for turns in range(4)]
+    return [np.rot90(plane, turns)[None] for grey in greys for plane in (grey, halve(grey)) for turns in range(4)]
 
 
 def main() -> None:

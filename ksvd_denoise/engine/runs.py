@@ -75,7 +75,8 @@ def fit_across(
         return None
     assert settings.cubic
     cubic = settings.for_depth(min(settings.cubic.patch_depth, whitened[0].outer.depth))
-    lasting, flat = lasting_of(whitened, min(settings.strength, 1), treatment.is_measured), starting_dictionary(settings)
+    lasting = lasting_of(whitened, min(settings.strength, 1), treatment.is_measured)
+    flat = starting_dictionary(settings)
     trial = method_for(noisiest, settings, dictionary or starting_dictionary(cubic))
     way = choose_way(whitened, sample.own, trial, dictionary or flat, lasting, workers)
     if way == "apart":

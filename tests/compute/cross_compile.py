@@ -55,6 +55,7 @@ def use_every_kernel():
     with_holes = rng.normal(ramp[:64, :64, 0], 5)
     with_holes[20:30, 20:30] = np.nan
     ksvd_denoise.denoise(with_holes, 5)
+    ksvd_denoise.denoise(rng.normal(ramp[:64, :64, 0], 20, (6, 64, 64)), 20)
     for dtype in (np.float32, np.float64):
         signals = rng.standard_normal((200, 16)).astype(dtype)
         for goal in ({"sparsity": 3}, {"l1": 0.5}):

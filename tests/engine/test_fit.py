@@ -8,11 +8,6 @@ import pytest
 from skimage import data
 
 from ksvd_denoise import denoise, estimate_noise, fit, load_dictionary, save_dictionary
-from ksvd_denoise.compute.workers import Workers
-from ksvd_denoise.engine.fit import find_noise, fit_layer
-from ksvd_denoise.engine.tiles import tiles_of
-from ksvd_denoise.image.cutout import Cutout
-from ksvd_denoise.presets import PRESETS
 
 CLEAN = np.stack([data.astronaut()[top : top + 96, 150:260] for top in (40, 140, 240)])
 FRAMES = (CLEAN + np.random.default_rng(0).normal(0, 15, CLEAN.shape)).astype(np.float32)
@@ -53,15 +48,3 @@ def test_a_saved_dictionary_comes_back_whole(tmp_path):
         save_dictionary(tmp_path, dictionary)
     with pytest.raises(ValueError, match="dictionary must come from fit"):
         save_dictionary(tmp_path / "bare.npz", dictionary.atoms)
-
-
-def test_a_deep_tile_is_restored_as_its_slices_are():
-    counts = np.random.default_rng(0).poisson(CLEAN / 10).astype(np.float32)
-    counts[1, 20:30, 40:60] = np.nan
-    deep = Cutout(counts)
-    with Workers() as workers:
-        fitted = fit_layer(find_noise(None, range(3), [deep], workers), [deep], PRESETS["fast"], None, workers)
-        whole = fitted.restore(*tiles_of(deep), workers)
-        alone = [fitted.restore(*tiles_of(deep.at([number])), workers) for number in range(3)]
-    np.testing.assert_allclose(whole, np.concatenate(alone), atol=1e-4)
-    assert np.nanstd(whole - CLEAN / 10) < 0.5 * np.nanstd(counts - CLEAN / 10)

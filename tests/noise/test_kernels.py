@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import fft, ndimage
 
+from ksvd_denoise.compute.filters import box_mean
 from ksvd_denoise.noise.estimate import spectra
 from ksvd_denoise.noise.estimate.products import product
-from ksvd_denoise.compute.filters import box_mean
 
 
 def test_a_cell_s_summary_agrees_with_the_textbook(rng):

@@ -46,9 +46,8 @@ class Result:
         return f"{size}, {noise}{describe_ways(self.ways)}, {self.seconds:.2f} s{scores}"
 
     def as_json(self) -> dict[str, object]:
-        fields = {
-            name: getattr(self, name) for name in ("sigma", "noise", "width", "height", "slices", "ways", "losses")
-        }
+        names = ("sigma", "noise", "width", "height", "slices", "ways", "losses")
+        fields = {name: getattr(self, name) for name in names}
         scores = self.comparison.as_json() if self.comparison else {}
         gain = {} if self.residual_gain is None else {"residual_gain": self.residual_gain}
         return {"seconds": round(self.seconds, 4), **fields, **scores, **gain}

@@ -120,5 +120,6 @@ def _first_result(step: Step[av.VideoFrame], request: Request, options: Options,
 
 
 def _with_step(result: Result, step: Step[av.VideoFrame], count: int) -> Result:
+    ways = tuple(dict.fromkeys(result.ways + step.outcomes[0].ways))
     mean_sigma = result.sigma + (step.outcomes[0].noise.sigma - result.sigma) / count
-    return replace(result, slices=count, sigma=mean_sigma, seconds=result.seconds + step.seconds)
+    return replace(result, slices=count, ways=ways, sigma=mean_sigma, seconds=result.seconds + step.seconds)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model import Curve
 from ...compute.filters import box_mean
+from ..model import Curve
 from .step import Source, Step
 
 _CELL = 8
@@ -16,6 +16,7 @@ _CELL_REACH = 3
 _FEW_PHOTONS = 6
 _PEAK = 2.5  # sigmas above its surroundings at which a spot's wings begin to count
 _WINGS, _GROUND = 4, 16  # pixels
+_FLASH, _DIM = 4, 0.4  # slices to either side; the slope of a curve of about six photons
 _LEVEL_GROUND = 0.78  # sigmas between its darkest and brightest patches; noise alone gives 0.6
 _ONE_SIDED = 4  # photos and micrographs stay below 3, and star fields reach 10
 _DAMPING = 1 / 80  # of the variance: a shape that is fainter than this is not fitted
@@ -39,7 +40,11 @@ class Light(Step):
                 variance = variance * (self.curve.floor + above * (self.curve.slope + self.curve.bend * above))
                 photon = photon + 2 * self.sigma**2 * self.curve.bend * above  # speckle is as skewed as few photons
             if self.has_spots:
-                _refit_spots(result, (original - result) * present, variance)
+                _refit(result, _blurred(result, _WINGS), (original - result) * present, variance)
+            if len(result) > _FLASH and self.curve and self.curve.slope > _DIM:  # flashes are spots in time
+                padded = np.pad(result, [(_FLASH, _FLASH), (0, 0), (0, 0)], "reflect")
+                lasting = sum(padded[at : at + len(result)] for at in range(2 * _FLASH + 1)) / (2 * _FLASH + 1)
+                _refit(result, lasting, (original - result) * present, variance)
             if self.has_spots or (self.curve and self.curve.floor < 0.5):
                 _keep_wings(result, (original - result) * present, variance)
             if photon.any():
@@ -85,14 +90,14 @@ def _cell_sums(plane: np.ndarray) -> np.ndarray:
     return plane
 
 
-def _refit_spots(result: np.ndarray, removed: np.ndarray, variance: np.ndarray) -> None:
+def _blurred(values: np.ndarray, radius: int) -> np.ndarray:
+    return box_mean(box_mean(values, radius), radius)
+
+
+def _refit(result: np.ndarray, ground: np.ndarray, removed: np.ndarray, variance: np.ndarray) -> None:
     """Any denoiser lowers a faint spot, but keeps its shape. So that shape's height is fitted to the noisy pixels."""
-
-    def blurred(values: np.ndarray, radius: int) -> np.ndarray:
-        return box_mean(box_mean(values, radius), radius)
-
-    shape = np.maximum(result - blurred(result, _WINGS), 0)
-    gain = blurred(shape * removed, 2) / (blurred(shape * shape, 2) + _DAMPING * variance + 1e-20)
+    shape = np.maximum(result - ground, 0)
+    gain = _blurred(shape * removed, 2) / (_blurred(shape * shape, 2) + _DAMPING * variance + 1e-20)
     shape *= box_mean(gain, 1)
     result += shape - box_mean(shape, _GROUND)  # the light comes back from the ground that it was spread over
 

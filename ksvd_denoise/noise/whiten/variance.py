@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model import Curve
 from ...compute.filters import local_mean
+from ..model import Curve
 from .step import Source, Step
 
 _BIAS_RADIUS = 6

@@ -22,7 +22,7 @@ _SIDE, _COLUMN_STEP = 18, 3  # of the patch
 _FARTHEST = 48  # pixels
 _FIRST_SEARCH = 16  # pixels across, in the next slice
 _DOUBLING_OFFSET = 15  # pixels from the expected place at which a distance counts double
-_BEYOND = [2]  # slices beyond the wanted ones that groups start from
+_BEYOND = 2  # slices beyond the wanted ones that groups start from
 LEAST_EXTENT = _SIDE + _FIRST_SEARCH - 1  # of a slice
 
 
@@ -41,7 +41,7 @@ def first_other(front: int, n_others: int, n_slices: int) -> int:
 
 def standing_still(state: State, wanted: range, reach: int) -> Motion:
     depth = state.region.depth
-    span = max(wanted.start - _BEYOND[0], 0), min(wanted.stop + _BEYOND[0], depth)
+    span = max(wanted.start - _BEYOND, 0), min(wanted.stop + _BEYOND, depth)
     return Motion(np.zeros((depth, min(2 * reach + 1, depth), 1, 1, 2), np.int8), 0, span)
 
 
