@@ -27,10 +27,10 @@ def denoise_sequence(
     held: list[Image] = []
     stream, coming, start = Stream(shares_dictionary), iter(frames), 0
     while True:
-        full = start + LEAST_RUN + DEPTH_MARGIN
+        full = start + LEAST_RUN + 2 * DEPTH_MARGIN  # so that the last run is not very short
         held += islice(coming, full - len(held))
         stop = start + LEAST_RUN if len(held) == full else len(held)
         if stop == start:
             return
-        yield from stream.run_among(held, range(start, stop), request, threads, progress, dtype)
+        yield from stream.run_among(held[: stop + DEPTH_MARGIN], range(start, stop), request, threads, progress, dtype)
         held, start = held[max(stop - DEPTH_MARGIN, 0) :], min(DEPTH_MARGIN, stop)

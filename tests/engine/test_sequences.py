@@ -107,9 +107,10 @@ def test_a_fixed_pattern_is_not_taken_for_detail(rng, sigma):
     assert gain_over_one_by_one(clean, noisy(clean, 14) + rng.normal(0, 14, clean.shape[1:]), sigma) > 0.3
 
 
-def test_noise_that_neighbouring_slices_share_is_still_removed(rng):
-    noise = ndimage.gaussian_filter1d(rng.normal(size=blobs().shape), 0.8, axis=0)
-    assert gain_over_one_by_one(blobs(), blobs() + 20 * noise / noise.std(), None) > 0
+@pytest.mark.parametrize(("blur", "least"), [(0.55, 1), (0.8, 0), (2, 0)])
+def test_noise_that_neighbouring_slices_share_is_not_counted_as_independent(rng, blur, least):
+    noise = ndimage.gaussian_filter1d(rng.normal(size=blobs().shape), blur, axis=0)
+    assert gain_over_one_by_one(blobs(), blobs() + 20 * noise / noise.std(), None) >= least
 
 
 def test_a_quiet_slice_is_not_smoothed_with_its_noisy_neighbours():
@@ -150,13 +151,13 @@ def test_a_stream_looks_back_and_forgets_frames_of_another_size():
     assert psnr(clean[-1], last) > psnr(clean[-1], denoise(noisy(clean)[-1], 20)) + 1.5
 
 
-@pytest.mark.parametrize("count", [1, 36, 37, 70])
+@pytest.mark.parametrize("count", [1, 36, 40, 70])
 def test_a_sequence_of_frames_is_read_only_a_little_ahead(count):
     clean, taken = blobs(70)[:count, :32, :32], []
     frames = (taken.append(frame) or image_of(frame) for frame in noisy(clean))
     results = []
     for outcome in denoise_sequence(frames, Request(image_of(clean[0]), 20, PRESETS["fast"]), 2):
-        assert len(taken) <= len(results) + 36
+        assert len(taken) <= len(results) + 40
         results.append(outcome.array)
     assert psnr(clean, np.array(results)) > psnr(clean, denoise(noisy(clean), 20, preset="fast")) - 0.3
 

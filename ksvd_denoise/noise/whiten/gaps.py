@@ -14,9 +14,10 @@ class Gaps(Step):
 
 def fill_missing(planes: np.ndarray, missing: np.ndarray) -> None:
     """Continue each plane smoothly into its missing pixels, which hold 0, so that no false edge is there."""
-    weight = (~missing).astype(np.float32)
-    for plane in planes:
-        np.copyto(plane, _nearby_mean(plane, weight), where=missing)
+    for at in map(tuple, np.argwhere(missing.any(axis=(-2, -1)))):  # each slice with a gap
+        weight = (~missing[at]).astype(np.float32)
+        for plane in planes:
+            np.copyto(plane[at], _nearby_mean(plane[at], weight), where=missing[at])
 
 
 def _nearby_mean(weighted: np.ndarray, weight: np.ndarray) -> np.ndarray:
