@@ -65,7 +65,7 @@ def test_colours_named_as_channels_stay_colours_and_keep_their_alpha(ksvd):
 def test_axes_that_cannot_be_are_refused_in_one_line(ksvd):
     tifffile.imwrite("in.tif", FIVE)
     assert ksvd("in.tif", "out.tif", "--axes", "YXQ", status=2).says_only("--axes", "YXQ")
-    assert ksvd("in.tif", "out.tif", "--axes", "YX", status=1).says_only("--axes names 2 axes", "(48, 56, 5)", "IYX")
+    assert ksvd("in.tif", "out.tif", "--axes", "YX", status=1).says_only("--axes names 2 axes", "(48, 56, 5)", "ZYX")
     assert ksvd("in.tif", "out.tif", "--axes", "YXC", "--crop", "0,0,4,4", status=1).says_only("--crop", "--axes")
 
 

@@ -57,22 +57,30 @@ def test_a_reader_that_closes_early(command, start):
 def test_three_frames_in_give_three_frames_out(ksvd, suffix, threads):
     frames = [frame(noisy(channels=3, seed=seed), suffix) for seed in range(3)]
     singly = [ksvd("-", "-", "--sigma", 15, stdin=data).out for data in frames]
-    ran = ksvd("-", "-", "--sigma", 15, "--threads", threads, "--json", "log", stdin=b"".join(frames))
+    ran = ksvd("-", "-", "--sigma", 15, "--axes", "IYX", "--threads", threads, "--json", "log", stdin=b"".join(frames))
     assert ran.out == b"".join(singly)
     assert ran.says_only("3 frames")
     assert len(Path("log").read_text().splitlines()) == 3
 
 
 def test_each_frame_is_written_before_the_next_arrives(ksvd, command, start):
-    data = frame(noisy())
-    expected = ksvd("-", "-", stdin=data).out
+    frames = [frame(noisy(seed=seed)) for seed in range(3)]
+    answers = [ksvd("-", "-", stdin=b"".join(frames[:count])).out for count in (1, 2, 3)]
+    answers = [later.removeprefix(earlier) for earlier, later in zip([b"", *answers], answers, strict=False)]
     process = start([*command, "-", "-", "--threads", 2])
-    for _ in range(3):
+    for data, expected in zip(frames, answers, strict=True):
         process.stdin.write(data)
         process.stdin.flush()
         assert process.stdout.read(len(expected)) == expected
     assert process.communicate()[0] == b""
     assert process.returncode == 0
+
+
+def test_a_frame_gains_from_those_before_it(ksvd):
+    frames = b"".join(frame(noisy(seed=seed)) for seed in range(5))
+    ran, apart = (ksvd("-", "-", *axes, stdin=frames) for axes in ([], ["--axes", "IYX"]))
+    errors = [rms(png_frames(each.out)[-1], scene()) for each in (ran, apart)]
+    assert errors[0] < 0.8 * errors[1] and "across slices" in ran.err and "slices" not in apart.err
 
 
 def test_the_noise_of_a_stream_is_held_until_it_really_changes(ksvd):
