@@ -165,7 +165,7 @@ PRESETS = {
     "fast": replace(
         _GUIDE,
         budget=1.13,
-        cubic=replace(_CUBIC_GUIDE, iterations=2, training_patches=4000),
+        cubic=replace(_CUBIC_GUIDE, iterations=2, training_patches=4000, least_weight=3.3),
         recipes=(
             Recipe(35, 5, _rounds([7], [32], search_side=40, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
             Recipe(math.inf, 5, _rounds([7], [48], search_side=48, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),

@@ -41,10 +41,11 @@ def ends_in_bands(shape: Sequence[int]) -> bool:
 
 
 def unlabelled(lengths: Sequence[int]) -> str:
-    """For axes that count slices and have no names. One may hold a sequence: the last, unless it is short enough to
-    hold channels and an earlier one is not. Whether its slices belong together is then found out from the pixels.
+    """For axes that count slices and have no names. The last that is too long to hold channels may hold a sequence.
+
+    Whether its slices belong together is then found out from the pixels.
     """
-    place = max(range(len(lengths)), key=lambda at: (lengths[at] > _MOST_CHANNELS, lengths[at] > 1, at), default=None)
+    place = max((at for at, length in enumerate(lengths) if length > _MOST_CHANNELS), default=None)
     return "".join("Z" if at == place else "I" for at in range(len(lengths)))
 
 

@@ -83,7 +83,7 @@ def _boxes(sample: list[Planes], own: slice) -> list[Planes]:
 
     def box_at(planes: Planes, top: int, left: int) -> Planes:
         slices, rows, columns = whole._replace(top=top, left=left, front=front).spans
-        levels, cell = planes.levels[:1, :1, slices], planes.cell
+        levels, cell = planes.levels[:1, :2, slices], planes.cell
         if levels.shape[-2:] != (1, 1):
             levels = levels[..., top // cell :, left // cell :][..., : side // cell, : side // cell]
         return Planes(planes.values[:1, slices, rows, columns], whole, core, levels, cell)

@@ -56,7 +56,7 @@ def test_a_noisy_fourth_volume_stays_alpha_and_a_line_says_so(ksvd, fourth):
     array[..., 3] = fourth
     err = ksvd(save("in.npy", array), "out.npy", *QUICK).err
     np.testing.assert_array_equal(load("out.npy")[..., 3], array[..., 3])
-    assert ("--axes ZYXC" in err) == np.array_equal(fourth, noisy(seed=9))
+    assert ("--axes IYXC" in err) == np.array_equal(fourth, noisy(seed=9))
 
 
 def test_the_summary_counts_what_was_passed_over(ksvd):

@@ -30,6 +30,7 @@ class Light(Step):
     curve: Curve | None
     has_spots: bool
     photon: float  # see `photon_step`
+    is_rough: bool  # whether the result keeps a little noise, whose shapes must not be fitted
 
     def inverse(self, planes: np.ndarray, source: Source) -> None:
         present = np.float32(1) if source.missing is None else ~source.missing
@@ -40,7 +41,7 @@ class Light(Step):
                 variance = variance * (self.curve.floor + above * (self.curve.slope + self.curve.bend * above))
                 photon = photon + 2 * self.sigma**2 * self.curve.bend * above  # speckle is as skewed as few photons
             if self.has_spots:
-                _refit(result, _blurred(result, _WINGS), (original - result) * present, variance)
+                _refit(result, _blurred(result, _WINGS), (original - result) * present, variance * (1 + self.is_rough))
             if len(result) > _FLASH and self.curve and self.curve.slope > _DIM:  # flashes are spots in time
                 padded = np.pad(result, [(_FLASH, _FLASH), (0, 0), (0, 0)], "reflect")
                 lasting = sum(padded[at : at + len(result)] for at in range(2 * _FLASH + 1)) / (2 * _FLASH + 1)

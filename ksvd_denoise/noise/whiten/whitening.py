@@ -53,7 +53,8 @@ class Whitening(NamedTuple):
             photon = sigma**2 * curve.slope if curve else 0
             photon = photon if clips or noise.is_coarse else photon_step(planes, sigma, photon)
             has_spots = (bool(curve) or photon < sigma) and is_spots_on_a_ground(planes, sigma)  # not lone photons
-        light = [Light(sigma, curve, has_spots, photon)] if has_spots or photon or curve else []
+        is_rough = not settings.recipes[0].rounds
+        light = [Light(sigma, curve, has_spots, photon, is_rough)] if has_spots or photon or curve else []
         darkest = float(noise.sigma_at(np.quantile(patches.mean(axis=(1, 2, 3)), 0.25)))
         return cls(scale, [*steps, *clips, *light, *evening], bool(light) and darkest < _FEW_COUNTS)
 
