@@ -58,7 +58,6 @@ class Settings:
     update: str = "svd"
     init: str = "dct"
     seed: int = 0
-    polish: bool = False
 
     training_patches: int = 65_000  # in each iteration
     fresh_patches: bool = False  # drawn anew for each iteration

@@ -7,7 +7,7 @@ import numpy as np
 from ..image.image import Index, Layer
 from ..noise.model import NoiseModel
 from ..noise.treatment import Treatment, treatments_for
-from ..restore.levels import CELL, grid_of
+from ..restore.levels import CELL, GRID_STEP, grid_of
 from .sampling import sample_of
 from .tasks import Request
 from .tiles import Tile, tiles_of
@@ -22,7 +22,8 @@ def noise_maps(request: Request, noise: NoiseModel, index: Index, layer: Layer) 
     maps = []
     for treatment, _ in treatments_for(noise.for_planes(layer.planes), sample_of([cutout]), settings):
         cells = _cells(treatment, tiles_of(cutout)) if treatment.maps else treatment.levels[:, 0, None, None]
-        maps.append(grid_of(cells, CELL, cutout.bounds) * np.float64(treatment.whitening.scale.unit))
+        grid = grid_of(cells[:, None], CELL, cutout.bounds)[:, : -(-cutout.bounds.height // GRID_STEP)]
+        maps.append(grid * np.float64(treatment.whitening.scale.unit))
     return maps
 
 

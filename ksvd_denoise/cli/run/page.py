@@ -32,6 +32,7 @@ def _run(denoised: Denoised, job: Job, options: Options) -> Run:
     picture, before = loaded.picture, loaded.requests[0].image
     if options.simulate and picture.image.value_range == (0, 255):  # floats now, but still shown as 8 bits
         before = replace(before, limits=picture.image.value_range)
+    depth = outcome.dictionary.patch_depth if outcome.dictionary else 1
     corner = (options.crop.region.left, options.crop.region.top) if options.crop else None
     return Run(
         job.title,
@@ -48,7 +49,7 @@ def _run(denoised: Denoised, job: Job, options: Options) -> Run:
         full_scale=peak_of(picture.image),
         dictionary=outcome.dictionary,
         learned_from=_source_of_atoms(denoised, job, options),
-        learned_with=None if options.dictionary else options.settings,
+        learned_with=None if options.dictionary else options.settings.for_depth(depth),
         comparison=denoised.result.comparison,
         compression=denoised.compression,
         seconds=denoised.result.seconds,
@@ -78,11 +79,16 @@ def _source_of_atoms(denoised: Denoised, job: Job, options: Options) -> str:
         return "the start of the sequence, for all its frames"
     if options.shares_dictionary and (picture.more or picture.n_slices > 1):
         return f"the file's {'images' if picture.more else 'slices'} together"
+    if (dictionary := denoised.outcomes[0].dictionary) and dictionary.patch_depth > 1:
+        return "a run of frames around this one" if picture.n_slices == 1 else "the first run of slices together"
+    if options.sequence:
+        return "one frame near this one; each frame learned its own"
     return "the first slice alone; each of the others learned its own" if picture.n_slices > 1 else "this picture"
 
 
 def _settings(options: Options, dictionary: Dictionary | None) -> dict[str, object]:
-    listed = {name.replace("_", " "): getattr(options.settings, name) for name in METHOD_OPTIONS}
+    settings = options.settings.for_depth(dictionary.patch_depth if dictionary else 1)
+    listed = {name.replace("_", " "): getattr(settings, name) for name in METHOD_OPTIONS}
     if options.dictionary and dictionary:
         size = {"patch size": dictionary.patch_size, "atoms": dictionary.atoms.shape[1]}
         unused = dict.fromkeys(("tolerance", "update", "init"))
