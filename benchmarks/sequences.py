@@ -158,7 +158,7 @@ def write_pan(picture: np.ndarray, path: Path, n_frames: int, height: int, width
 def video(options: Options) -> None:
     """Video files through the command, with the noise measured"""
     picture = grey(photo_6mp(options))
-    cases = [(270, 480, 80, "fast"), (270, 480, 800, "fast"), (1080, 1920, 68, "fast"), (1080, 1920, 68, "balanced")]
+    cases = [(270, 480, 64, "fast"), (270, 480, 640, "fast"), (1080, 1920, 64, "fast"), (1080, 1920, 39, "balanced")]
 
     def row(height: int, width: int, n_frames: int, preset: str) -> list[object]:
         height, width, n_frames = min(height, len(picture)), min(width, picture.shape[1]), options.count(n_frames)

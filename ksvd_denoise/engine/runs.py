@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compute.workers import Workers
-from ..noise.estimate.lasting import changes_abruptly, lasting_of
+from ..noise.estimate.lasting import changes_abruptly, lasting_of, noise_between
 from ..noise.model import LayerNoise
 from ..noise.treatment import treatments_for
 from ..presets import Settings, Way
 from ..progress import Advance, Listener, ignore, part
-from ..restore.choosing import choose_way
+from ..restore.choosing import Lasting, choose_way
 from ..restore.dictionary import Dictionary
 from ..restore.learning import starting_dictionary
 from .fit import Fitted, fit_layer, learn_from, method_for
@@ -67,6 +67,8 @@ def fit_across(
     progress: Listener,
 ) -> Fitted | None:
     """None if the slices are best left apart."""
+    if len(noises) == 1 and noises[0].is_measured and not noises[0].sigma:
+        noises = noise_between(sample.narrow) or noises
     treated = treatments_for(noises, sample.narrow, settings)
     noisiest = max(treated, key=lambda each: each[0].levels[0, 0] * each[0].whitening.scale.unit)
     treatment, whitened = noisiest
@@ -76,6 +78,9 @@ def fit_across(
     assert settings.cubic
     cubic = settings.for_depth(min(settings.cubic.patch_depth, whitened[0].outer.depth))
     lasting = lasting_of(whitened, min(settings.strength, 1), treatment.is_measured)
+    lasting = lasting._replace(fixed=0.0) if treatment.maps else lasting  # a sensor's pattern is white; texture is not
+    if lasting.still and not any(noise.sigma for noise in noises):  # the whole showed none: this is a run's texture
+        lasting = Lasting(still=1.0)
     flat = starting_dictionary(settings)
     trial = method_for(noisiest, settings, dictionary or starting_dictionary(cubic))
     way = choose_way(whitened, sample.own, trial, dictionary or flat, lasting, workers)

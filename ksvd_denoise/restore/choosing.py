@@ -20,7 +20,9 @@ from .scales import Method, Planes, restore_planes
 _SIDE, _WIDER_SIDE, _DEPTH = 64, 128, 12  # of a box that is tried
 _SHARE, _MOST_BOXES = 1 / 8, 4  # of the sample
 _ADDED = 0.5  # of e
-_LEAST_GAIN = 0.002  # of the noise's variance, for which slices are not left apart
+# Of the noise's variance, for which slices are not left apart. With no groups, all depends on atoms that are not yet
+# learned, and the trial is less sure.
+_LEAST_GAIN, _LEAST_GAIN_OF_ATOMS = 0.002, 0.02
 
 
 class Lasting(NamedTuple):
@@ -65,7 +67,7 @@ def choose_way(
 
     ways = settings.ways
     errors = np.reshape(workers.map(error_of, list(product(ways, range(len(boxes))))), (len(ways), -1)).sum(axis=1)
-    errors[ways.index("apart")] -= _LEAST_GAIN * sum(
+    errors[ways.index("apart")] -= (_LEAST_GAIN if recipes[0].rounds else _LEAST_GAIN_OF_ATOMS) * sum(
         np.square(noise[box.core.spans[0]]).sum() for box, noise in zip(boxes, added, strict=True)
     )
     return min(ways, key=lambda way: errors[ways.index(way)])

@@ -88,9 +88,10 @@ def test_names_say_which_axis_is_a_sequence():
 
 
 @pytest.mark.parametrize("shape", [(2, 40, 40), (3, 9, 50), (7, 1, 40), (40, 6, 6), (5, 20, 17)])
-def test_small_sequences_are_no_worse_than_they_were(shape):
+@pytest.mark.parametrize("preset", ["balanced", "best"])
+def test_small_sequences_are_no_worse_than_they_were(shape, preset):
     clean = np.broadcast_to(blobs()[0, : shape[1], : shape[2]], shape)
-    assert psnr(clean, denoise(noisy(clean), 20, axes="TYX")) > psnr(clean, noisy(clean)) + 2
+    assert psnr(clean, denoise(noisy(clean), 20, axes="TYX", preset=preset)) > psnr(clean, noisy(clean)) + 2
 
 
 def test_pixels_without_data_stay_as_they_are():
@@ -184,3 +185,15 @@ def test_flat_atoms_serve_across_slices():
 def test_the_standard_sequences_come_out_cleaner_than_bm4d(data, name, least):
     clean = tifffile.imread(data / f"sequences/{name}.tif")
     assert psnr(clean, denoise(np.random.default_rng(0).normal(clean, 25), 25).clip(0, 255)) > least
+
+
+@pytest.mark.parametrize("zoom", [0.2, 0.3, 0.5])
+def test_frames_tell_noise_from_detail_that_is_as_fine(zoom):
+    clean = np.broadcast_to(ndimage.zoom(pictures.gravel(), zoom, order=1)[:100, :100].astype(float), (12, 100, 100))
+    image = noisy(clean, 4)
+    assert psnr(clean, denoise(image)) > psnr(clean, image) + 3
+
+
+def test_clean_video_keeps_its_fine_still_texture(data):
+    clean = tifffile.imread(data / "sequences/tennis.tif").astype(np.float32)
+    assert psnr(clean, denoise(clean) + 1e-3) > 46

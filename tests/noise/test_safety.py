@@ -255,9 +255,11 @@ def test_a_model_from_another_picture_brings_none_of_its_content(rng):
 @pytest.mark.parametrize("noise_of", [camera_like, lambda rng, truth: rng.normal(truth, 12)], ids=["camera", "white"])
 @pytest.mark.parametrize("streamed", [False, True])
 def test_as_much_is_removed_from_each_frame_of_a_still_scene(rng, noise_of, streamed):
-    frames, stream = np.stack([noise_of(rng, GREY[:200, :200]) for _ in range(8)]), Stream()
+    frames, stream = np.stack([noise_of(rng, GREY[:200, :200]) for _ in range(8)]), Stream(looks_back=False)
     requests = (Request(image_of(frame), None, PRESETS["balanced"]) for frame in frames)
-    results = [stream.run(request, 2, ignore).array for request in requests] if streamed else denoise(frames)
+    results = (
+        [stream.run(request, 2, ignore).array for request in requests] if streamed else denoise(frames, axes="IYX")
+    )
     errors = [rms(result, GREY[:200, :200]) for result in results]
     assert np.ptp(errors) < 0.1 * np.mean(errors)
 

@@ -1,18 +1,40 @@
 """How noise goes on from slice to slice."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ...compute.filters import box_mean
+from ...image.cutout import Cutout
 from ...restore.choosing import Lasting
 from ...restore.scales import Planes
+from ..model import LayerNoise
+from .measure import measure_layer
 from .products import cosines, product
 
-_SIDE, _PLACES, _SLICES = 8, 256, 64
+_SIDE, _PLACES, _SLICES, _PAIRS = 8, 256, 64, 8
 _FREQUENCY = np.add.outer(range(_SIDE), range(_SIDE)).ravel()
 _BANDS = [(_FREQUENCY > 1) & (_FREQUENCY < 8), _FREQUENCY > 7]  # middle and high
 _SPECTRUM = np.kron(cosines(_SIDE), cosines(_SIDE)).T
 _LONG_LAG = 4  # slices; what has not faded by then is fixed
-_NEGLIGIBLE, _SURELY_A_PATTERN, _MOST = 0.12, 0.25, 0.9  # shares of the variance
+_NEGLIGIBLE, _LIKELY_A_PATTERN, _MOST = 0.12, (0.25, 0.7), 0.99  # shares of the variance
 _ABRUPT = 1.5  # between the sigmas of two slices in a row
+
+
+def noise_between(sample: list[Cutout]) -> tuple[LayerNoise, ...]:
+    """White noise that shows only in the differences between slices, since their detail is as fine as it is."""
+
+    def without_detail(cutout: Cutout) -> Cutout:
+        firsts = np.unique(np.linspace(0, len(cutout.pixels) - 2, _PAIRS).astype(int))
+        one, other = (cutout.pixels[firsts + lag].astype(np.float32) for lag in (0, 1))
+        brightness = box_mean(np.moveaxis(one + other, -1, 0).copy() / 2, 3)
+        valid = None if cutout.valid is None else cutout.valid[firsts] & cutout.valid[firsts + 1]
+        return Cutout(np.moveaxis(brightness, 0, -1) + (one - other) * np.float32(0.5**0.5), valid)
+
+    with np.errstate(all="ignore"):  # what is not finite holds no data
+        noises = measure_layer([without_detail(cutout) for cutout in sample])
+    # What moves leaves differences too, but they are not white.
+    return tuple(replace(each, is_measured=False) for each in noises) if all(each.is_white for each in noises) else ()
 
 
 def lasting_of(sample: list[Planes], strength: float, is_measured: bool) -> Lasting:
@@ -30,10 +52,12 @@ def lasting_of(sample: list[Planes], strength: float, is_measured: bool) -> Last
         return min(_energy(band[lag:] - band[:-lag]) / (2 * whole), 1)
 
     near, far = changing(middle, 1), changing(middle, _LONG_LAG)
-    # In one slice, texture that stands still can have been measured as noise. So a small share is left in, and so
-    # is one that lacks the high frequencies of a sensor's pattern.
+    # In one slice, texture that stands still can have been measured as noise. So a share that is small, or nearly all,
+    # is left in, and so is one that lacks the high frequencies of a sensor's pattern.
     fixed = 1 - max(far, changing(high, _LONG_LAG))
-    shares = (1 - far, fixed * (fixed > _SURELY_A_PATTERN * is_measured), 1 - near / far if far else 0)
+    is_pattern = not is_measured or _LIKELY_A_PATTERN[0] < fixed < _LIKELY_A_PATTERN[1]
+    fading = 1 - near / far if far else 0
+    shares = (1 - far, fixed * is_pattern, fading * (not is_measured or 1 - far < _LIKELY_A_PATTERN[0]))
     return Lasting(*(min(share, _MOST) if share > _NEGLIGIBLE else 0.0 for share in shares))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...image.cutout import Cutout
 from ..whiten.step import Source
-from . import network
+from . import network, spectra
 from .cells import N_SCALES, Cells, blockiness, describe, least_detail, white_floor
 from .network import Scene, trained_network
 
@@ -24,6 +24,8 @@ _FEW_CELLS = (0.3, 4)  # a thumbnail has too few to be sure
 _RISE_POWERS = np.array([0.65, 0.0, -0.25])
 _BLOCKS_POWER = 0.85  # is added for a JPEG, whose blocks hide noise from the finer scales and are to be removed as well
 _CHROMA_MARGINS = np.array([1, 1.3, 1.3])  # coarse colour holds little detail, and its blotches show
+_DARK_TAIL = ((0.25, 0.5), (1, 1.35))  # skews and margins: the logarithm of speckle, as in OCT, has dark outliers
+_MOSTLY_NOISE = 0.7
 _WOBBLE = 1.2  # so much of a cell's difference from the typical level is taken for an error of reading
 # It tells against white noise if a quarter of the cells, or the typical one at half size, are so far above its level,
 _MOST_ABOVE_WHITE, _UNEVEN_ODDS = (1.5, 1.1), 3.0
@@ -85,6 +87,10 @@ def read_sample(slices: Sequence[Cutout], sources: Sequence[Source], has_curve: 
     clarity = cells.weights * np.minimum(levels[:, 0, 1] / np.exp(cells.amplitudes[:, 0, 1]), 1) ** 2 + 1e-9
     typical = np.average(levels, axis=0, weights=clarity)  # read where noise makes up most of the detail
     context = context._replace(margins=_margins(typical, context.scene.blockiness), belief=belief, typical=typical)
+    skew = np.average(cells.traits[:, spectra.SKEW], weights=clarity**2)
+    is_mostly_noise = np.quantile(_share(answers[:, 0]), 0.6) > _MOSTLY_NOISE and not has_curve
+    tail = float(np.interp(-skew * is_mostly_noise, *_DARK_TAIL))
+    context = context._replace(margins=context.margins * tail)
     deviations = (
         _share(answers[:, network.DEVIATIONS]) * _credit(answers, cells, belief) * np.exp(cells.amplitudes[..., 0])
     )[:, :n_planes]
@@ -97,7 +103,7 @@ def read_sample(slices: Sequence[Cutout], sources: Sequence[Source], has_curve: 
         [_finished(_levels(each, grid, n_planes, belief), grid, context) for each, grid in by_grid],
         np.average(levels, axis=0, weights=cells.weights) * context.margins,
         _typical_deviation(np.hypot.reduce(deviations, axis=1) / n_planes**0.5) * bool(levels.any()),
-        float(white_level),
+        float(max(white_level, typical[0, 0] * (tail > 1)) * tail),
         white_odds - _UNEVEN_ODDS * (not is_even),
     )
 

@@ -32,7 +32,7 @@ _CHROMA_RIDGE = 1.15  # over that of luma
 _GUIDE_WEIGHT = np.float32(15)  # half a flat patch: the guide counts where groups found few true matches
 _NO_WEIGHT = np.float32(1e-9)  # where no group has been, since there is no noise
 _LEAST_NOISE = 1e-3  # of sigma: keeps the ridge above zero
-_MOST_RUNS = 4
+_MOST_RUNS, _SPARE_BYTES = 4, 60_000_000
 
 
 class _Rules(NamedTuple):
@@ -53,6 +53,9 @@ def refine(
     They reach across the slices if a `motion` is given.
     """
     region, shape = state.region, Shape(round_.side, min(round_.depth, state.region.depth), state.pitch)
+    if motion:  # a few slices hold only so many candidates
+        n_others = min(2 * round_.reach, region.depth - shape.depth)
+        round_ = round_._replace(size=min(round_.size, (round_.search_side**2 + n_others * simd.STRIP**2) // 2))
     last, spacing = (region.height - shape.side, region.width - shape.side), round_.spacing or shape.side
     # A different grid each round gains quality for nothing. These fractions never repeat.
     fronts = _grid(region.depth - shape.depth, shape.depth, region.front + int(number * 0.71 % 1 * shape.depth))
@@ -84,7 +87,8 @@ def refine(
         _finish(state, (top, bottom), shape.side, make_spread(region.width, shape.side))
 
     # Small slices have too few bands to share out. Runs of them are then painted side by side, each on its own canvas.
-    runs = np.array_split(fronts, min(_MOST_RUNS if len(bands) < 4 else 2 if len(bands) < 8 else 1, len(fronts)))
+    n_runs = min(_MOST_RUNS // max(len(bands) // 2, 1), 1 + _SPARE_BYTES // state.canvas.nbytes, len(fronts))
+    runs = np.array_split(fronts, max(n_runs, 1))
     state.canvas.fill(0)
     for canvas in workers.map(paint_run, runs)[1:]:
         state.canvas[:, :, : canvas.shape[2]] += canvas
