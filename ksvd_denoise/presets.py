@@ -130,8 +130,8 @@ def _tracks(rounds: tuple[Round, ...], spacing: int, reach: int) -> Recipe:
     return Recipe(math.inf, spacing, tracked, shortened(tracked), way="tracks")
 
 
-def _cubes(rounds: tuple[Round, ...], spacing: int, reach: int) -> Recipe:
-    deep = tuple(each._replace(reach=reach, depth=4) for each in rounds)
+def _cubes(rounds: tuple[Round, ...], spacing: int, reach: int, favour: float = 1) -> Recipe:
+    deep = tuple(each._replace(reach=reach, depth=4, favour=favour) for each in rounds)
     return Recipe(math.inf, spacing, deep, shortened(deep), way="cubes")
 
 
@@ -177,7 +177,7 @@ PRESETS = {
         recipes=(
             Recipe(45, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5),
             Recipe(math.inf, 5, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
-            _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 13, reach=4),
+            _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 13, reach=5, favour=0.7),
             _tracks(_rounds([6, 6, 7, 7, 8, 8], [32] * 6, 8, ridge=1.05, keep=0.88, flat=1), 13, reach=9),
         ),
     ),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 from numba.core.caching import FunctionCache
@@ -16,6 +17,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Real = float | np.float32
 
 # Not `fastmath=True`: that would also assume away NaN and infinity.
 FASTMATH = {"contract", "reassoc", "nsz", "arcp"}

@@ -18,7 +18,7 @@ from ..sparse.ksvd import Batch
 from .fit import Sigma, find_noise
 from .runs import fit_across
 from .sampling import Sample, samples_of
-from .tasks import Request, list_tasks
+from .tasks import Request, Task, list_tasks
 
 
 def noise_of(samples: list[Sample], sigma: Sigma, threads: int | None = None) -> NoiseModel:
@@ -42,7 +42,7 @@ def learn_for(
                 task._replace(arguments=in_memory(task.arguments)).run(first.sigma, workers) for task in noise_tasks
             ]
             fitted = [
-                fit_across(noise, *in_memory(chain.fit.arguments), workers, progress)
+                Task(fit_across, in_memory(chain.fit.arguments)).run(noise, workers, progress)
                 for noise, chain in zip(noises, chains[len(chains) // 2], strict=True)
             ]
         if all(fitted):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..compute.workers import Workers
 from ..image.cutout import Cutout
-from ..image.image import Image, Index, Layer
+from ..image.image import Image, Layer, Slices
 from ..image.region import Region
 from ..presets import Settings
 from ..restore.dictionary import Dictionary
@@ -40,7 +40,7 @@ class Task(NamedTuple):
 class Chain(NamedTuple):
     """The tasks of one layer of one slice, or of a run of slices."""
 
-    sequence: Index
+    sequence: Slices
     layer: Layer
     fit: Task  # follows the layer's noise task
     restores: dict[Region, Task]  # each follows `fit`, and gives the pixels of its region
@@ -51,13 +51,13 @@ def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
     image, given = request.image, request.dictionary
     check_sigma(image, request.sigma)
 
-    def chains(index: Index, layer: Layer) -> list[Chain]:
+    def chains(index: Slices, layer: Layer) -> list[Chain]:
         cutout = image.cutout(index, layer)
         if request.run:
             return [chain(index, layer, cutout, tiles_of(cutout, request.run, cutout.bounds.depth))]
         return [chain(index, layer, cutout, tiles_of(cutout, run)) for run in runs_of(cutout)]
 
-    def chain(index: Index, layer: Layer, cutout: Cutout, tiles: list[Tile]) -> Chain:
+    def chain(index: Slices, layer: Layer, cutout: Cutout, tiles: list[Tile]) -> Chain:
         method, (_, outer, core) = (request.settings, given and given.for_planes(layer.planes)), tiles[0]
         if outer.depth == 1:
             fit = Task(fit_layer, (sample_of([cutout]), *method))

@@ -13,7 +13,8 @@ from .axes import arrange, arranged_order, channel_place
 from .cutout import Cutout, Limits
 from .region import Region
 
-Index = tuple[int | slice, ...]  # along the axes that count slices: of one slice, or of a sequence of them
+Index = tuple[int, ...]  # of a slice, along the axes that count slices
+Slices = tuple[int | slice, ...]  # such an index, or one that takes a whole sequence
 
 
 class Layer(NamedTuple):
@@ -106,7 +107,7 @@ class Image:
         return self.limits
 
     @property
-    def slices(self) -> list[tuple[int, ...]]:
+    def slices(self) -> list[Index]:
         return list(np.ndindex(*self.pixels.shape[:-3]))
 
     @cached_property
@@ -117,7 +118,7 @@ class Image:
         return max(reversed(lengths), key=lengths.__getitem__, default=None)
 
     @property
-    def sequences(self) -> list[Index]:
+    def sequences(self) -> list[Slices]:
         """A slice that is in no sequence counts as one."""
         if (place := self.sequence_place) is None:
             return list(self.slices)
@@ -130,7 +131,7 @@ class Image:
         places = product(range(self.samples.shape[-1]), np.ndindex(self.mosaic, self.mosaic))
         return [Layer(number, slice(at, at + 1), site) for number, (at, site) in enumerate(places)]
 
-    def cutout(self, index: Index, layer: Layer) -> Cutout:
+    def cutout(self, index: Slices, layer: Layer) -> Cutout:
         """A layer of a sequence, or of one slice with a depth of 1."""
 
         def whole(array: Any) -> Any:  # where an edge cuts the mosaic's pattern short, the last line is repeated
@@ -140,12 +141,12 @@ class Image:
 
         return Cutout(whole(self.pixels), None if self.mask is None else whole(self.mask)[..., 0], self.value_range)
 
-    def store(self, index: Index, layer: Layer, region: Region, pixels: np.ndarray) -> None:
+    def store(self, index: Slices, layer: Layer, region: Region, pixels: np.ndarray) -> None:
         """Write a region of what `cutout` gives into the array."""
         target = self._layer_of(self.pixels, index, layer)[region.spans]
         target[:] = pixels[:, : target.shape[1], : target.shape[2]]
 
-    def _layer_of(self, array: Any, index: Index, layer: Layer) -> Any:
+    def _layer_of(self, array: Any, index: Slices, layer: Layer) -> Any:
         top, left = (min(at, extent - 1) for at, extent in zip(layer.site, array.shape[-3:-1], strict=True))
         depth = () if slice(None) in index else (None,)
         return array[*index, *depth, top :: self.mosaic, left :: self.mosaic, layer.channels]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..compute import simd
 from ..compute.buffers import padded
-from ..compute.jit import step
+from ..compute.jit import Real, step
 from ..compute.workers import Workers
 from .patches import Shape
 
@@ -45,7 +45,7 @@ def finish_in_bands(finish: Callable[[int, int], None], height: int, workers: Wo
 
 
 @step
-def mark_corners(canvas: np.ndarray, top: int, left: int, shape: Shape, weight: float, extra: float) -> None:
+def mark_corners(canvas: np.ndarray, top: int, left: int, shape: Shape, weight: Real, extra: Real) -> None:
     for slab in range(shape.depth):
         canvas[WEIGHTS, top + slab * shape.pitch, left] += weight
         canvas[EXTRAS, top + slab * shape.pitch, left] += weight * extra

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..compute import simd
 from ..compute.buffers import padded, round_up
-from ..compute.jit import step
+from ..compute.jit import Real, step
 from ..compute.simd import STRIP
 
 
@@ -104,6 +104,6 @@ def cut_centred(
 
 
 @step
-def scale_row(rows: np.ndarray, row: int, length: int, factor: float) -> None:
+def scale_row(rows: np.ndarray, row: int, length: int, factor: Real) -> None:
     for start in range(0, length, simd.LANES):
         simd.store(rows, (row, start), simd.load(rows, (row, start)) * factor)

@@ -44,7 +44,7 @@ class Light(Step):
                 _refit(result, _blurred(result, _WINGS), (original - result) * present, variance * (1 + self.is_rough))
             if len(result) > _FLASH and self.curve and self.curve.slope > _DIM:  # flashes are spots in time
                 padded = np.pad(result, [(_FLASH, _FLASH), (0, 0), (0, 0)], "reflect")
-                lasting = sum(padded[at : at + len(result)] for at in range(2 * _FLASH + 1)) / (2 * _FLASH + 1)
+                lasting = np.lib.stride_tricks.sliding_window_view(padded, 2 * _FLASH + 1, axis=0).mean(axis=-1)
                 _refit(result, lasting, (original - result) * present, variance)
             if self.has_spots or (self.curve and self.curve.floor < 0.5):
                 _keep_wings(result, (original - result) * present, variance)
