@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from .checks import OptionError
 from .engine.fit import Sigma, check_sigma
 from .engine.sampling import Sample, samples_of
@@ -17,7 +19,7 @@ from .presets import DEFAULT_PRESET, METHOD_OPTIONS, Settings, settings_for
 from .progress import Listener, ignore
 from .restore.dictionary import Dictionary
 
-_MEANINGS = ("axes", "channel_axis", "separate_channels", "valid")
+_MEANINGS = ("axes", "channel_axis", "separate_channels", "valid", "fill", "repair")
 
 
 def denoise(
@@ -43,6 +45,8 @@ def denoise(
     seed: int | None = None,
     dictionary: Dictionary | None = None,
     valid: Any = None,
+    fill: Any = False,
+    repair: bool = False,
     progress: Listener | None = None,
 ) -> Any:
     """Remove the noise from an image, a stack of images, as a numpy, dask or xarray array.
@@ -85,6 +89,10 @@ def denoise(
         Atoms to use instead of learning, from `fit` or `load_dictionary`.
     valid
         Booleans that broadcast to the image, with or without its channel axis: False where it holds no data.
+    fill
+        True to fill in the pixels that hold no data, or booleans like `valid` that mark the pixels to fill in.
+    repair
+        Also find hot and dead pixels, cosmic rays, salt and pepper, and bad rows and columns, and fill them in.
     progress
         Called with `Progress` records, from any thread.
 
@@ -93,15 +101,15 @@ def denoise(
     A new array of the image's shape, dtype and kind; a lazy one for a dask array.
     """
     settings = _settings_among(locals())
-    request = Request(image_of(image, axes, channel_axis, separate_channels, valid), sigma, settings, dictionary)
-    array = request.image.array
-    if array.size == 0:
-        return like_given(array.copy(), image)
-    if is_lazy(array):
+    meant = image_of(image, axes, channel_axis, separate_channels, valid, fill, repair)
+    request = Request(meant, sigma, settings, dictionary)
+    if meant.array.size == 0:
+        return like_given(meant.array.copy(), image, meant)
+    if is_lazy(meant.array):
         from .engine.lazy import run_on_dask
 
-        return like_given(run_on_dask(request, threads), image)
-    return like_given(run_on_threads(request, threads, progress or ignore).array, image)
+        return like_given(run_on_dask(request, threads), image, meant)
+    return like_given(run_on_threads(request, threads, progress or ignore).array, image, meant)
 
 
 def estimate_noise(
@@ -111,12 +119,14 @@ def estimate_noise(
     channel_axis: ChannelAxis = "auto",
     separate_channels: bool = False,
     valid: Any = None,
+    repair: bool = False,
 ) -> NoiseModel:
     """Measure how an image's noise varies with brightness, scale and colour.
 
     The arguments are those of `denoise`, which takes the result as its `sigma`. `.sigma` sums it up in one number.
     """
-    return noise_of(_samples_in_memory(image_of(image, axes, channel_axis, separate_channels, valid)), None)
+    meant = image_of(image, axes, channel_axis, separate_channels, valid, repair=repair)
+    return noise_of(_samples_in_memory(meant), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +156,8 @@ def fit(image: Any, sigma: Sigma = None, **options: Any) -> Denoiser:
     progress = options.get("progress") or ignore
     dictionary = options.get("dictionary") or learn_for([Request(meant, noise, settings)], threads, progress)
     assert dictionary
-    kept = {name: value for name, value in options.items() if name not in ("valid", "progress", "dictionary")}
+    its_own = ("valid", "progress", "dictionary", *["fill"] * (np.ndim(options.get("fill")) > 0))
+    kept = {name: value for name, value in options.items() if name not in its_own}
     return Denoiser(noise, dictionary, kept if sigma is None else kept | {"sigma": sigma})
 
 

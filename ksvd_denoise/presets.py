@@ -63,6 +63,7 @@ class Settings:
     fresh_patches: bool = False  # drawn anew for each iteration
     inertia: float = 0.0  # of the built-in atoms, in units of the noise variance: see `sparse.update.Rule`
     recipes: tuple[Recipe, ...] = (Recipe(math.inf),)
+    filling_steps: int = 8
     patch_depth: int = 1
     least_weight: float = 0.0  # in sigmas: a code also ends where its next atom would have less
     cubic: "Settings | None" = None  # how patches that go through several slices are learned and coded
@@ -174,6 +175,7 @@ PRESETS = {
     ),
     "balanced": replace(
         _GUIDE,
+        filling_steps=24,
         recipes=(
             Recipe(45, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5),
             Recipe(math.inf, 5, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
@@ -185,6 +187,7 @@ PRESETS = {
         _GUIDE,
         budget=1.1,
         cubic=replace(_CUBIC_GUIDE, iterations=16, tolerance=0),
+        filling_steps=48,
         recipes=(
             Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45),
             Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55),
@@ -193,6 +196,8 @@ PRESETS = {
         ),
     ),
 }
+FILLING = replace(_FLAT_GUIDE, budget=1.13, recipes=(Recipe(math.inf, 5, _rounds([7], [32], 40, 0.65, flat=1.5)),))
+"""How a picture is denoised in each step of filling its holes."""
 DEFAULT_PRESET = "balanced"
 _LONGEST_CUBIC = 512  # voxels in a patch
 

@@ -16,6 +16,7 @@ from ..progress import Advance, Listener, ignore, part
 from ..restore.dictionary import Dictionary
 from ..restore.learning import learn_planes, training_batches
 from ..restore.scales import Method, noise_level_of, restore_planes
+from .mending import without_outliers
 from .sampling import Sample
 from .tiles import Tile
 
@@ -31,6 +32,11 @@ class Fitted(NamedTuple):
     @property
     def way(self) -> Way:
         return self.parts[0][1][0].way
+
+    @property
+    def sigma(self) -> float:
+        """The typical noise, in the pixels' units."""
+        return float(min(treatment.levels[0, 0] * treatment.whitening.scale.unit for treatment, _ in self.parts))
 
     def restore(self, tile: Tile, workers: Workers, advance: Advance = ignore, dtype: Any = None) -> np.ndarray:
         """The denoised pixels of the tile's core."""
@@ -63,7 +69,7 @@ def find_noise(sigma: Sigma, planes: range, sample: Sample, workers: Workers) ->
     """Given as a model or a sigma, or else measured."""
     if isinstance(sigma, NoiseModel):
         return sigma.for_planes(planes)
-    return measure_layer(sample) if sigma is None else (white_layer(float(sigma), slices_of(sample)),)
+    return measure_layer(without_outliers(sample)) if sigma is None else (white_layer(float(sigma), slices_of(sample)),)
 
 
 def fit_layer(
@@ -75,7 +81,7 @@ def fit_layer(
     progress: Listener = ignore,
 ) -> Fitted:
     """Fix how noise is made white and read from place to place and, unless a dictionary is given, learn one."""
-    treated = treatments_for(noises, sample, settings)
+    treated = treatments_for(noises, without_outliers(sample), settings)
     dictionary = dictionary.at_most(1) if dictionary else learn_from(treated, settings, workers, progress)
     return Fitted([(each[0], [method_for(each, settings, dictionary)]) for each in treated], dictionary)
 

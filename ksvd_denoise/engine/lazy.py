@@ -25,7 +25,7 @@ def run_on_dask(request: Request, threads: int | None) -> Any:
 
         def block(region: Region) -> Any:
             shape = (region.depth, region.height, region.width, len(chain.layer.planes))
-            return da.from_delayed(after(fitted, chain.restores[region]), shape, image.array.dtype)
+            return da.from_delayed(after(fitted, chain.restores[region]).pixels, shape, image.array.dtype)
 
         rows = groupby(chain.restores, lambda region: region.top)
         return da.block([[[block(region)] for region in row] for _, row in rows])
@@ -36,7 +36,7 @@ def run_on_dask(request: Request, threads: int | None) -> Any:
         samples = da.concatenate(slices).reshape(image.samples.shape)
     else:
         samples = da.moveaxis(da.concatenate(slices).reshape(da.moveaxis(image.samples, place, -4).shape), -4, place)
-    pixels = da.concatenate([samples, image.alpha], axis=-1) if image.has_alpha else samples
+    pixels = da.concatenate([samples, image.alpha_once_filled], axis=-1) if image.has_alpha else samples
     return disarrange(pixels, image.axes).rechunk(image.array.chunks)
 
 

@@ -14,6 +14,7 @@ from ..restore.choosing import Lasting, choose_way
 from ..restore.dictionary import Dictionary
 from ..restore.learning import starting_dictionary
 from .fit import Fitted, fit_layer, learn_from, method_for
+from .mending import without_outliers
 from .sampling import Sample
 from .tiles import Tile
 
@@ -33,6 +34,10 @@ class Apart(NamedTuple):
     @property
     def dictionary(self) -> Dictionary:
         return self.slices[0].dictionary
+
+    @property
+    def sigma(self) -> float:
+        return float(np.median([each.sigma for each in self.slices]))
 
     def restore(self, tile: Tile, workers: Workers, advance: Advance = ignore, dtype: Any = None) -> np.ndarray:
         def restore_slice(at: int) -> np.ndarray:
@@ -67,9 +72,10 @@ def fit_across(
     progress: Listener,
 ) -> Fitted | None:
     """None if the slices are best left apart."""
+    narrow = without_outliers(sample.narrow)
     if len(noises) == 1 and noises[0].is_measured and not noises[0].sigma:
-        noises = noise_between(sample.narrow) or noises
-    treated = treatments_for(noises, sample.narrow, settings)
+        noises = noise_between(narrow) or noises
+    treated = treatments_for(noises, narrow, settings)
     noisiest = max(treated, key=lambda each: each[0].levels[0, 0] * each[0].whitening.scale.unit)
     treatment, whitened = noisiest
     # A group has one level of noise, so a quiet slice would be smoothed as much as the noisy ones beside it.

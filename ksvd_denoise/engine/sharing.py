@@ -16,6 +16,7 @@ from ..restore.dictionary import Dictionary
 from ..restore.learning import learn_planes, pool, training_batches
 from ..sparse.ksvd import Batch
 from .fit import Sigma, find_noise
+from .mending import without_outliers
 from .runs import fit_across
 from .sampling import Sample, samples_of
 from .tasks import Request, Task, list_tasks
@@ -64,7 +65,7 @@ def learn_shared(
         noise, number = noise_of(samples, sigma, threads), 0
         for sample in samples:
             noises = noise.for_planes(range(number, number + sample[0].pixels.shape[-1]))
-            for _, whitened in treatments_for(noises, sample, settings):
+            for _, whitened in treatments_for(noises, without_outliers(sample), settings):
                 for plane in range(len(whitened[0].values)):
                     drawn[number].append(training_batches(whitened, plane, settings, 1 / count, key))
                     number += 1

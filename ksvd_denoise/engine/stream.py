@@ -53,7 +53,11 @@ class Stream:
             self.dictionary = outcome.dictionary
         if len(frames) == 1:
             return [outcome]
-        return [outcome._replace(array=outcome.array[number].copy()) for number in run]
+        marks = outcome.marks
+        return [
+            outcome._replace(array=outcome.array[at].copy(), marks=None if marks is None else marks[at].copy())
+            for at in run
+        ]
 
 
 def _are_alike(one: Image, other: Image) -> bool:
@@ -67,5 +71,6 @@ def _joined(frames: list[Image]) -> Image:
     first, valid = frames[0], None
     if any(frame.valid is not None for frame in frames):
         valid = np.stack([frame.whole_valid() for frame in frames])
+    holes = np.stack([frame.holes for frame in frames]) if np.ndim(first.holes) else first.holes
     axes = "T" + first.axes.replace("Z", "I").replace("T", "I")
-    return replace(first, array=np.stack([frame.array for frame in frames]), axes=axes, valid=valid)
+    return replace(first, array=np.stack([frame.array for frame in frames]), axes=axes, valid=valid, holes=holes)

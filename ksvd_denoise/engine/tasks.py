@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..compute.workers import Workers
 from ..image.cutout import Cutout
 from ..image.image import Image, Layer, Slices
 from ..image.region import Region
 from ..presets import Settings
+from ..progress import Advance, ignore
 from ..restore.dictionary import Dictionary
-from .fit import Sigma, check_sigma, find_noise, fit_layer
-from .runs import RunSample, fit_run
+from .fit import Fitted, Sigma, check_sigma, find_noise, fit_layer
+from .mending import mend
+from .runs import Apart, RunSample, fit_run
 from .sampling import sample_of, sample_through, samples_of
 from .tiles import Tile, runs_of, tiles_of
 
@@ -37,13 +41,20 @@ class Task(NamedTuple):
         return self.function(previous, *self.arguments, workers, *supplied)
 
 
+class Restored(NamedTuple):
+    """A tile's core."""
+
+    pixels: np.ndarray
+    marks: np.ndarray | None  # of the pixels that were mended, if any were to be
+
+
 class Chain(NamedTuple):
     """The tasks of one layer of one slice, or of a run of slices."""
 
     sequence: Slices
     layer: Layer
     fit: Task  # follows the layer's noise task
-    restores: dict[Region, Task]  # each follows `fit`, and gives the pixels of its region
+    restores: dict[Region, Task]  # each follows `fit`, and gives its region, `Restored`
 
 
 def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
@@ -64,7 +75,7 @@ def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
         else:
             wide, narrow = sample_of([cutout.at(core.spans[0])]), sample_through(cutout.at(outer.spans[0]))
             fit = Task(fit_run, (RunSample(wide, narrow, core.within(outer).spans[0]), *method))
-        return Chain(index, layer, fit, {tile.core: Task(_restore, (tile,)) for tile in tiles})
+        return Chain(index, layer, fit, {tile.core: Task(_restore, (tile, request.settings)) for tile in tiles})
 
     noises = [
         Task(find_noise, (layer.planes, sample)) for layer, sample in zip(image.layers, samples_of(image), strict=True)
@@ -73,5 +84,11 @@ def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
     return noises, [list(row) for layers in by_layer for row in zip(*layers, strict=True)]
 
 
-def _restore(fitted: Any, *arguments: Any) -> Any:
-    return fitted.restore(*arguments)
+def _restore(
+    fitted: Fitted | Apart, tile: Tile, settings: Settings, workers: Workers, advance: Advance = ignore, dtype: Any = None
+) -> Restored:
+    marks = None
+    if tile.cutout.repairs or tile.cutout.holes is not None:
+        cutout, marks = mend(tile.cutout, fitted.sigma, settings.filling_steps, workers)
+        tile, marks = tile._replace(cutout=cutout), marks[tile.core.within(tile.outer).spans]
+    return Restored(fitted.restore(tile, workers, advance, dtype), marks)

@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
     noise: NoiseModel
     dictionary: Dictionary | None  # the given one, or that of the first slice; None if there was no noise
     ways: tuple[Way, ...] = ()  # that a sequence was denoised in, the most used first
+    marks: np.ndarray | None = None  # like the array: FILLED or REPAIRED where a pixel was mended, if any were to be
 
 
 def run_on_threads(
@@ -30,6 +31,7 @@ def run_on_threads(
     image, (noise_tasks, chains) = request.image, list_tasks(request)
     dictionary, ways = request.dictionary, Counter[Way]()
     out = image.like(np.empty(image.array.shape, dtype or image.array.dtype))
+    marked = image.like(np.zeros(image.array.shape, np.uint8)) if image.mends else None
     first = chains[0][0]
     regions = list(first.restores)
     at_once = max(_PIXELS_AT_ONCE // (regions[0].depth * regions[0].height * regions[0].width), 1)
@@ -40,8 +42,10 @@ def run_on_threads(
         fitted = chain.fit.run(noises[chain.layer.number], workers, progress if chain is first else ignore)
 
         def restore(region: Region) -> None:
-            pixels = chain.restores[region].run(fitted, workers, advance, out.array.dtype)
+            pixels, marks = chain.restores[region].run(fitted, workers, advance, out.array.dtype)
             out.store(chain.sequence, chain.layer, region, pixels)
+            if marked and marks.any():
+                marked.store(chain.sequence, chain.layer, region, marks[..., None])
 
         workers.map(restore, list(chain.restores), at_once)
         return fitted.way, fitted.dictionary if any(chain is each for each in chains[0]) else None
@@ -51,12 +55,13 @@ def run_on_threads(
             progress(Progress("measure", 0.0))
         noises = workers.map(lambda task: task.run(request.sigma, workers), noise_tasks)
         noise = NoiseModel(sum(noises, ()))
-        if not any(layer.sigma or layer.is_measured for layer in noise.layers):  # a sample may have missed the noise
+        # Where noise was measured, the sample may have missed it.
+        if not (image.mends or any(layer.sigma or layer.is_measured for layer in noise.layers)):
             np.copyto(out.array, image.array, casting="unsafe")
         else:
             found = workers.map(run, [chain for row in chains for chain in row], max(at_once // len(regions), 1))
             ways.update(way for way, _ in found if image.sequence_place is not None)
             dictionary = dictionary or (Dictionary.joined([each for _, each in found if each]) if noise.sigma else None)
-            out.alpha[:] = image.alpha
+            out.alpha[:] = image.alpha_once_filled
     progress(Progress("restore", 1.0))
-    return Outcome(out.array, noise, dictionary, tuple(way for way, _ in ways.most_common()))
+    return Outcome(out.array, noise, dictionary, tuple(way for way, _ in ways.most_common()), marked and marked.array)

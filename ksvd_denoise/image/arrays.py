@@ -25,6 +25,8 @@ def image_of(
     channel_axis: ChannelAxis = "auto",
     separate_channels: bool = False,
     valid: Any = None,
+    fill: Any = False,
+    repair: bool = False,
 ) -> Image:
     """The arguments are those of `denoise`."""
     labelled = _is_a(given, "xarray", "DataArray")
@@ -37,24 +39,30 @@ def image_of(
         named = labelled and channel_axis == "auto"
         axes = axes_from_names(given.dims, array.shape) if named else guess_axes(array.shape, channel_axis)
     axes = checked_axes(axes, array.shape)
-    if labelled and _is_a(valid, "xarray", "DataArray"):
-        valid = valid.variable.set_dims(dict(given.sizes)).data
+
+    def flags_of(flags: Any) -> Any:
+        if labelled and _is_a(flags, "xarray", "DataArray"):
+            flags = flags.variable.set_dims(dict(given.sizes)).data
+        return flags.astype(bool) if is_lazy(flags) and is_lazy(array) else np.asarray(flags, bool)
+
     if labelled and np.ndim(given.attrs.get("_FillValue", ())) == 0:
         masked = array == given.attrs["_FillValue"]
-    if valid is not None:
-        valid = valid.astype(bool) if is_lazy(valid) and is_lazy(array) else np.asarray(valid, bool)
-    image = Image(array, separated(axes) if separate_channels else axes, valid)
-    return image if masked is None else image.without(masked)
+    image = Image(array, separated(axes) if separate_channels else axes, None if valid is None else flags_of(valid))
+    image = (image if masked is None else image.without(masked)).mending(flags_of(fill), repair)
+    if image.holes is not None and array.size and not is_lazy(array) and not image.holds_data(...).any():
+        raise OptionError("fill", "leaves no pixel to fill the others from")
+    return image
 
 
-def like_given(result: Any, given: Any) -> Any:
+def like_given(result: Any, given: Any, image: Image) -> Any:
     """The result as the kind of array that was given, with its mask, or its coordinates and attributes."""
     if _is_a(given, "xarray", "DataArray"):
         return given.copy(data=result)
+    unfilled = True if image.holes is None else ~image.holes
     if isinstance(given, np.ma.MaskedArray):
-        return np.ma.MaskedArray(result, np.ma.getmaskarray(given).copy(), fill_value=given.fill_value)
+        return np.ma.MaskedArray(result, np.ma.getmaskarray(given) & unfilled, fill_value=given.fill_value)
     if is_lazy(given) and (masked := _unmasked(given)[1]) is not None:
-        return sys.modules["dask.array"].ma.masked_array(result, masked)
+        return sys.modules["dask.array"].ma.masked_array(result, masked & unfilled)
     return result
 
 

@@ -15,6 +15,8 @@ class Cutout(NamedTuple):
     pixels: np.ndarray  # (depth, rows, columns, 1 or 3) in the image's own dtype and any strides; never written to
     valid: np.ndarray | None = None  # bool (depth, rows, columns): False where there is no data; None if all have
     limits: Limits | None = None  # where integers clip
+    holes: np.ndarray | None = None  # like `valid`: where pixels without data are to be filled in
+    repairs: bool = False  # whether outliers are to be found and filled in
 
     @property
     def bounds(self) -> Region:
@@ -25,7 +27,8 @@ class Cutout(NamedTuple):
         return self._replace(pixels=self.pixels[..., span])
 
     def at(self, index: Any) -> "Cutout":
-        return Cutout(self.pixels[index], None if self.valid is None else self.valid[index], self.limits)
+        valid, holes = (None if flags is None else flags[index] for flags in (self.valid, self.holes))
+        return Cutout(self.pixels[index], valid, self.limits, holes, self.repairs)
 
 
 def slices_of(cutouts: list[Cutout]) -> list[Cutout]:

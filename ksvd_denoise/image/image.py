@@ -39,6 +39,8 @@ class Image:
     valid: Any = None  # False where there is no data; broadcasts to the array, with or without its channel axis
     limits: Limits | None = None  # where integers clip, if not at the ends of their dtype
     mosaic: int = 1  # the side of a camera's pattern of colour filters, each site of which is a layer
+    holes: Any = None  # where pixels without data are to be filled in; broadcasts as `valid` does
+    repairs: bool = False  # whether outliers are to be found and filled in
 
     def like(self, array: Any) -> "Image":
         """Another array of the same shape and meaning."""
@@ -47,6 +49,17 @@ class Image:
     def without(self, masked: Any) -> "Image":
         """With no data where `masked`, of the array's shape, is set."""
         return replace(self, valid=~masked if self.valid is None else ~masked & self.whole_valid())
+
+    def mending(self, fill: Any, repair: bool) -> "Image":
+        """`fill` is True for all pixels without data, or else marks pixels to fill, whatever they hold."""
+        if fill is None or np.ndim(fill) == 0:
+            return replace(self, holes=np.True_ if fill else None, repairs=bool(repair))
+        holes = self.spread(fill, "fill")
+        return replace(self.without(holes), holes=holes, repairs=bool(repair))
+
+    @property
+    def mends(self) -> bool:
+        return self.repairs or self.holes is not None
 
     @cached_property
     def pixels(self) -> Any:
@@ -82,15 +95,33 @@ class Image:
         return None if mask is None else np.broadcast_to(mask, self.samples.shape)
 
     def whole_valid(self) -> Any:
-        """`valid` in the array's shape."""
+        return self.spread(True if self.valid is None else self.valid, "valid")
+
+    def spread(self, flags: Any, name: str) -> Any:
+        """In the array's shape, from what broadcasts to it with or without its channel axis."""
         shape, place = self.array.shape, channel_place(self.axes)
         with suppress(ValueError):
-            return np.broadcast_to(True if self.valid is None else self.valid, shape)
+            return np.broadcast_to(flags, shape)
         if place is not None:
             with suppress(ValueError):  # one value for all channels
-                valid = np.broadcast_to(self.valid, shape[:place] + shape[place + 1 :])
-                return np.broadcast_to(valid[*[slice(None)] * place, None], shape)
-        raise OptionError("valid", f"has shape {self.valid.shape}, which does not broadcast to {self.array.shape}")
+                flags = np.broadcast_to(flags, shape[:place] + shape[place + 1 :])
+                return np.broadcast_to(flags[*[slice(None)] * place, None], shape)
+        raise OptionError(name, f"has shape {flags.shape}, which does not broadcast to {self.array.shape}")
+
+    @cached_property
+    def sample_holes(self) -> Any:
+        """`holes`, shaped like `samples`. A colour is filled as a whole."""
+        holes = arrange(self.spread(self.holes, "fill"), self.axes)[..., : self.samples.shape[-1]]
+        is_whole = not self.is_colour or np.ndim(self.holes) == 0
+        return holes if is_whole else np.broadcast_to(holes.any(axis=-1, keepdims=True), holes.shape)
+
+    @property
+    def alpha_once_filled(self) -> Any:
+        """Transparent pixels that are filled in become opaque."""
+        if self.holes is None or not self.has_alpha:
+            return self.alpha
+        opaque = self.array.dtype.type(self.value_range[1] if self.value_range else 1)
+        return np.where((self.alpha == 0) & self.sample_holes[..., :1], opaque, self.alpha)
 
     def holds_data(self, index: Any, *others: np.ndarray) -> np.ndarray:
         """For `samples[index]`: where the mask is set, and they and the same places of `others` are finite."""
@@ -139,7 +170,9 @@ class Image:
             short = [(0, -(-array.shape[axis] // self.mosaic) - view.shape[axis]) for axis in (-3, -2)]
             return np.pad(view, [(0, 0), *short, (0, 0)], "edge") if np.any(short) else view
 
-        return Cutout(whole(self.pixels), None if self.mask is None else whole(self.mask)[..., 0], self.value_range)
+        valid = None if self.mask is None else whole(self.mask)[..., 0]
+        holes = None if self.holes is None else whole(self.sample_holes)[..., 0]
+        return Cutout(whole(self.pixels), valid, self.value_range, holes, self.repairs)
 
     def store(self, index: Slices, layer: Layer, region: Region, pixels: np.ndarray) -> None:
         """Write a region of what `cutout` gives into the array."""

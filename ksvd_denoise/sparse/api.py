@@ -39,7 +39,8 @@ def sparse_code(
     Parameters
     ----------
     signals, atoms
-        Shapes (n_signals, length) and (n_atoms, length). Atoms may have any norm.
+        Shapes (n_signals, length) and (n_atoms, length). Atoms may have any norm. The masked entries of a masked
+        array are missing: pursuit sees only the others, and `max_error` shrinks with the root of their share.
     sparsity, max_error
         Orthogonal matching pursuit stops at `sparsity` atoms, at a residual whose Euclidean norm is within
         `max_error`, or at whichever comes first. It also stops once no atom can lower the residual.
@@ -52,9 +53,9 @@ def sparse_code(
     -------
     Codes of shape (n_signals, n_atoms): float32 for float32 signals, and float64 otherwise.
     """
-    signals, atoms = _matrix("signals", signals), _matrix("atoms", atoms)
+    (signals, missing), atoms = _known_part(signals), _matrix("atoms", atoms)
     _check_atoms("atoms", atoms, signals)
-    problem = _Problem(signals, _goal(sparsity, max_error, l1))
+    problem = _Problem(signals, _goal(sparsity, max_error, l1), missing)
     # The pursuit compares atoms of unit norm. A penalty depends on the norms, so they only share one scale.
     norms = row_norms(atoms)
     norms = np.where(norms > 0, norms, 1) if l1 is None else np.full_like(norms, norms.max() or 1)
@@ -105,7 +106,7 @@ def learn_dictionary(
     callback
         Called after each iteration with its `number`, `atoms`, `usage`, `error` and `atoms_per_signal`.
     """
-    signals = _matrix("signals", signals)
+    signals, missing = _known_part(signals)
     n_atoms = check_count("n_atoms", n_atoms, 1, MOST_ATOMS)
     iterations = check_count("iterations", iterations, 0)
     check_number("tolerance", tolerance, 0, 1)
@@ -113,9 +114,9 @@ def learn_dictionary(
     check_count("seed", seed, 0)
     if not len(signals):
         raise OptionError("signals", "is empty: there is nothing to learn from")
-    problem = _Problem(signals, _goal(sparsity, max_error, l1))
+    problem = _Problem(signals, _goal(sparsity, max_error, l1), missing)
     if unit_codes and problem.goal != Goal(sparsity=1):
-        raise OptionError("unit_codes", "needs sparsity=1 and no other goal")
+        raise OptionError("unit_codes", "needs sparsity=1, no other goal, and no masked entries")
     start = _start(problem, n_atoms, init, seed, unit_codes)
     atom_unit = problem.unit if unit_codes else 1.0
 
@@ -138,7 +139,7 @@ def learn_dictionary(
 class _Problem:
     """Signals and a goal in the units and the dtype that the kernels can solve them in."""
 
-    def __init__(self, signals: np.ndarray, goal: Goal) -> None:
+    def __init__(self, signals: np.ndarray, goal: Goal, missing: np.ndarray | None) -> None:
         peaks = _row_peaks("signals", signals)
         peak, least = float(peaks.max(initial=0)), float(peaks.min(where=peaks > 0, initial=np.inf))
         safe = peak == 0 or _SAFE_MAGNITUDES[0] < peak < _SAFE_MAGNITUDES[1]
@@ -148,6 +149,10 @@ class _Problem:
         too_fine = goal.max_error and goal.max_error < _FINEST_FLOAT32_ERROR * row_norms(signals).max(initial=0)
         dtype = np.float64 if goal.l1 or too_fine or least < _WIDEST_FLOAT32_RANGE * peak else signals.dtype
         self.signals = (signals if safe else signals / np.float64(self.unit)).astype(dtype, copy=False)
+        if missing is not None:
+            if goal.l1:
+                raise OptionError("l1", "cannot be used with masked entries: give sparsity or max_error")
+            self.signals, self.goal = np.where(missing, np.nan, self.signals), self.goal._replace(skips_missing=True)
 
 
 def _row_peaks(name: str, matrix: np.ndarray) -> np.ndarray:
@@ -171,7 +176,7 @@ def _largest_bits(matrix: np.ndarray, no_sign: int, out: np.ndarray) -> None:
 
 def _start(problem: _Problem, n_atoms: int, init: Any, seed: int, unit_codes: bool) -> np.ndarray:
     if init is None:
-        start = random_signals(problem.signals, n_atoms, np.random.default_rng(seed))
+        start = random_signals(np.nan_to_num(problem.signals), n_atoms, np.random.default_rng(seed))
     else:
         start = _matrix("init", init) / np.float64(problem.unit if unit_codes else 1)
         _check_atoms("init", start, problem.signals)
@@ -180,6 +185,13 @@ def _start(problem: _Problem, n_atoms: int, init: Any, seed: int, unit_codes: bo
         if not (unit_codes or start.any(axis=1).all()):
             raise OptionError("init", "has an atom that is all zeros")
     return (start if unit_codes else unit_rows(start)).astype(problem.signals.dtype)
+
+
+def _known_part(signals: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """The signals with 0 for their masked entries, and the mask if there are any."""
+    if not np.ma.is_masked(signals):
+        return _matrix("signals", signals), None
+    return _matrix("signals", signals.filled(0)), np.ma.getmaskarray(signals)
 
 
 def _matrix(name: str, given: Any) -> np.ndarray:

@@ -11,6 +11,7 @@ from ..progress import Advance, ignore
 from .atoms import BLOCK, Atoms, Workspace, make_workspace
 from .codes import Codes, empty_codes, load_block, store_block
 from .lasso import code_by_lasso
+from .masked import code_known_entries
 from .pursuit import pursue
 
 _CHUNK_OPERATIONS = 200_000_000  # multiply-adds in a task at most: a few milliseconds
@@ -24,6 +25,7 @@ class Goal(NamedTuple):
     max_error: float = 0.0
     l1: float = 0.0
     least_weight: float = 0.0  # that the next atom must have, beside a `max_error`
+    skips_missing: bool = False  # whether entries that are NaN are left out of the pursuit
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -50,6 +52,7 @@ def encode(
     kept = np.empty((0, 0), signals.dtype) if residuals is None else residuals
     code_chunk: Any
     code_chunk, limit = (code_by_lasso, float(goal.l1)) if goal.l1 else (_code_by_pursuit, goal.limits)
+    code_chunk = code_known_entries if goal.skips_missing else code_chunk
 
     def run(first: int) -> Codes:
         last = min(first + size, len(signals))

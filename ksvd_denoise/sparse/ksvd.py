@@ -115,7 +115,7 @@ def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np
     if not len(replaced):
         return atoms
     rows = atoms.rows[: atoms.n_atoms, : atoms.length]
-    rows[replaced] = unit_rows(signals[worst])
+    rows[replaced] = unit_rows(np.nan_to_num(signals[worst]))
     return lay_out(rows, workers, rounded=len(atoms.pairs) > 0)
 
 

@@ -1,0 +1,100 @@
+"""Before a tile is denoised: find its outliers, and fill them and its holes in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compute.workers import Workers
+from ..image.cutout import Cutout
+from ..image.region import Region
+from ..noise.patches import middle_and_spread
+from ..noise.whiten.colour import Colour
+from ..noise.whiten.gaps import fill_missing
+from ..noise.whiten.scale import Scale
+from ..noise.whiten.step import Source
+from ..presets import FILLING
+from ..progress import ignore
+from ..restore.learning import starting_dictionary
+from ..restore.repair.filling import fill_smoothly, fill_with_detail
+from ..restore.repair.outliers import find_outliers
+from ..restore.scales import Method, Planes, restore_planes
+
+FILLED, REPAIRED = 1, 2  # marks of a pixel
+_LEAST_NOISE = 0.008  # of half the contrast: what is assumed of a clean picture
+_NOISE_LEVEL = 20  # as `Method` takes it
+
+
+class Mended(NamedTuple):
+    cutout: Cutout  # whose filled pixels are valid
+    marks: np.ndarray  # uint8 (depth, rows, columns)
+
+
+def outliers_in(one: Cutout) -> np.ndarray:
+    """Of a single slice, as bool (channels, rows, columns)."""
+    scale = Scale(*middle_and_spread([one]))
+    planes, missing = scale.to_planes(one)
+    if missing is not None:
+        planes[:, missing] = np.nan
+    least = 0.7 / scale.unit if one.pixels.dtype.kind != "f" else 0
+    return np.stack([find_outliers(plane, least, _LEAST_NOISE) for plane in planes])
+
+
+def without_outliers(sample: list[Cutout]) -> list[Cutout]:
+    """To measure and learn from: where outliers are to be repaired, they hold no data."""
+
+    def cleared(cutout: Cutout) -> Cutout:
+        valid = np.stack([~outliers_in(cutout.at(at)).any(axis=0) for at in range(len(cutout.pixels))])
+        valid = valid if cutout.valid is None else valid & cutout.valid
+        return cutout._replace(valid=None if valid.all() else valid, repairs=False)
+
+    return [cleared(cutout) if cutout.repairs else cutout for cutout in sample]
+
+
+def mend(cutout: Cutout, sigma: float, steps: int, workers: Workers) -> Mended:
+    """`sigma` is the typical noise, in the pixels' units. A slice with no data at all stays so."""
+    pixels, marks = cutout.pixels.copy(), np.zeros(cutout.pixels.shape[:3], np.uint8)
+
+    def mend_slice(at: int) -> None:
+        one = cutout.at(at)
+        absent = np.zeros(marks.shape[1:], bool) if one.valid is None else ~one.valid
+        if pixels.dtype.kind == "f":
+            absent |= ~np.isfinite(one.pixels).all(axis=2)
+        outliers = outliers_in(one) if one.repairs else np.zeros((pixels.shape[3], *absent.shape), bool)
+        sound = ~(absent | outliers.any(axis=0))
+        if sound.any():
+            marks[at][outliers.any(axis=0)] = REPAIRED
+            marks[at][absent & (False if one.holes is None else one.holes)] = FILLED
+        if marks[at].any():
+            found = _filled(one._replace(valid=sound), absent | outliers, marks[at] > 0, sigma, steps, workers)
+            np.copyto(pixels[at], found, where=np.moveaxis((marks[at] == FILLED) | outliers, 0, -1))
+
+    workers.map(mend_slice, range(len(pixels)))
+    valid = None if cutout.valid is None else cutout.valid | (marks == FILLED)
+    return Mended(Cutout(pixels, valid, cutout.limits), marks)
+
+
+def _filled(
+    sound: Cutout, unknown: np.ndarray, holes: np.ndarray, sigma: float, steps: int, workers: Workers
+) -> np.ndarray:
+    """The pixels of a slice, with its `unknown` samples (channels, rows, columns) made up, and well at `holes`."""
+    scale = Scale(*middle_and_spread([sound]))
+    planes, missing = scale.to_planes(sound._replace(valid=~unknown.all(axis=0)))
+    unknown = unknown if missing is None else unknown | missing
+    for plane, flags in zip(planes, unknown, strict=True):
+        plane[flags] = 0
+        fill_missing(plane[None], flags)
+    lowest, highest = planes.min(), planes.max()
+    fill_smoothly(planes, unknown & holes)
+    method = Method(FILLING, starting_dictionary(FILLING).for_planes(range(len(planes))), _NOISE_LEVEL)
+
+    def denoise(channels: np.ndarray, level: float) -> None:
+        whole, colour = Region(0, 0, *channels.shape[1:]), [Colour()] * (len(channels) == 3)
+        for step in colour:
+            step.forward(channels, None)
+        levels = np.full((len(channels), 1, 1, 1, 1), level, np.float32)
+        restore_planes(Planes(channels[:, None], whole, whole, levels), method, workers, ignore)
+        for step in colour:
+            step.inverse(channels, Source(channels, None))
+
+    fill_with_detail(planes, unknown, holes, (2.0, sigma / scale.unit), steps, denoise)
+    return scale.to_pixels(planes.clip(lowest, highest, out=planes), sound, None, sound.pixels.dtype)

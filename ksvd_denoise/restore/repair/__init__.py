@@ -1,0 +1,1 @@
+"""Find pixels that are wrong, and fill in pixels that are missing."""

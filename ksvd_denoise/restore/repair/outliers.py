@@ -1,0 +1,118 @@
+"""Find the pixels that no scene can have put there.
+
+Each test looks at all pixels in a few whole-array steps, and then closely at the few that stand out.
+"""
+
+import numpy as np
+
+from .channel import NEAR, NEXT, RIM, Channel, Places, quantiles
+
+P = dict(lone=5.0, spread=2.0, ray=4.5, sharp=0.4, allow=1.5, grow=2.2, salt=2.0, few=3e-4, dark=0.003, peak=1.3)
+_AXES = np.array([[[-1, 0], [1, 0]], [[0, -1], [0, 1]]])
+_LINE_LENGTH, _SHORTEST_LINE, _LINE_SAMPLES = 256, 48, 48  # pixels
+_GLANCE = 3000  # pixels
+_RAY_PASSES = 3
+
+
+def find_outliers(values: np.ndarray, least_sigma: float, if_clean: float) -> np.ndarray:
+    """In float32 (rows, columns), which is NaN where there is no data.
+
+    Noise is taken to be `least_sigma` at least, and `if_clean` where none shows.
+    """
+    channel = Channel(values, least_sigma, if_clean)
+    for turn in (np.asarray, np.transpose):
+        _mark_lines(turn(channel.inner), turn(channel.found), turn(channel.sigmas()))
+    _mark_salt_and_pepper(channel)
+    down, across = channel.bulges()
+    if _has_only_bright_detail(channel):
+        _mark_rays(channel, channel.places(np.fmax(down, across) > 2.5))
+    for sign in (1, -1):
+        _mark_lone(channel, channel.places(np.fmin(sign * down, sign * across) > 0.45 * P["lone"]), sign)
+    return channel.found
+
+
+def _mark_lines(values: np.ndarray, found: np.ndarray, sigmas: np.ndarray) -> None:
+    """Columns, one or two wide, that stand apart from those beside them along most of a long stretch."""
+    height, width = values.shape
+    if height < _SHORTEST_LINE or width < 8:
+        return
+    for stretch in np.array_split(np.arange(height), max(height // _LINE_LENGTH, 1)):
+        picks = stretch[:: max(len(stretch) // _LINE_SAMPLES, 1)]
+        lines, sigma = np.pad(values[picks], [(0, 0), (3, 3)], "reflect").T, sigmas[picks].mean(axis=0)
+        shifted = [lines[at : at + width] for at in range(7)]
+        ground = np.sort([*shifted[:3], *shifted[4:]], axis=0)[2:4].mean(axis=0)
+        low, middle, high = quantiles(shifted[3] - ground, 0.2, 0.5, 0.8)
+        sign, size = np.sign(middle), np.abs(middle)
+        before, after, two_before, two_after = (sign * quantiles(shifted[at] - ground, 0.5)[0] for at in (2, 4, 1, 5))
+        # A line that the optics drew is blurred into both of its neighbours.
+        is_sharp = (np.minimum(before, after) < 0.12 * size) & (np.maximum(two_before, two_after) < 0.15 * size)
+        is_stuck = np.ptp(shifted[3], axis=1) == 0
+        is_steady = np.where(sign > 0, low, -high) > np.where(is_stuck, -np.inf, 0.3 * size)
+        for column in np.flatnonzero(
+            (size > 2 * sigma) & is_sharp & is_steady & (np.maximum(before, after) < 4 * size)
+        ):
+            span = np.s_[stretch[0] : stretch[-1] + 1, column]
+            found[span], values[span] = np.isfinite(values[span]), np.nan
+
+
+def _mark_salt_and_pepper(channel: Channel) -> None:
+    """Pixels at the ends of the range. Where many such lie alone, any that does not fit its neighbours is wrong."""
+    places = channel.places((channel.inner == channel.ends[0]) | (channel.inner == channel.ends[1]))
+    own = channel.flat[places, None]
+    company = (channel.around(places, NEXT) == own).sum(axis=1)
+    places, company = places[company < 6], company[company < 6]
+    own, others = channel.flat[places], channel.around(places, NEXT)
+    others[(others == channel.ends[0]) | (others == channel.ends[1])] = np.nan
+    low, middle, high = quantiles(others, 0.25, 0.5, 0.75)
+    misfit = np.abs(own - middle) / np.maximum(channel.sigma_at(places), 0.5 * (high - low))
+    share = np.count_nonzero((misfit > 5) & (company == 0)) / channel.inner.size
+    if share > P["few"]:
+        # A highlight or a shadow that is cut off has more company than chance would give it.
+        crowd = (channel.around(places, NEAR) == own[:, None]).sum(axis=1) + company
+        wrong = ~(misfit < P["salt"]) & (crowd < 4 + 90 * share)
+        channel.mark(places[wrong], middle[wrong])
+
+
+def _mark_lone(channel: Channel, places: Places, sign: int) -> None:
+    """Hot or dead pixels, alone or in twos: further from their neighbours than noise and texture could take them."""
+    low, high = quantiles(sign * channel.around(places, NEXT), 0.14, 0.86)
+    excess = sign * channel.flat[places] - high
+    stands_out = excess > P["lone"] * channel.sigma_at(places) + P["spread"] * (high - low)
+    places, excess, high = places[stands_out], excess[stands_out], high[stands_out]
+    lowest, ground, highest = quantiles(sign * channel.around(places, NEAR), 0.1, 0.5, 0.9)
+    wrong = (high - ground < 0.3 * excess) & (excess > P["spread"] * (highest - lowest))  # not a star, nor a glint
+    channel.mark(places[wrong], sign * ground[wrong])
+
+
+def _has_only_bright_detail(channel: Channel) -> bool:
+    """As a sky or a spectrum has. In a photo, thin bright lines belong to the scene."""
+    glance = np.zeros(channel.inner.shape, bool)
+    glance.ravel()[:: glance.size // _GLANCE | 1] = True
+    places = channel.places(glance)
+    depths = (quantiles(channel.around(places, RIM), 0.3)[0] - channel.flat[places]) / channel.sigma_at(places)
+    return np.count_nonzero(depths > 3.5) <= P["dark"] * len(places)
+
+
+def _mark_rays(channel: Channel, places: Places) -> None:
+    """Cosmic rays are sharper than the optics allow.
+
+    Beside any pixel of a star that is two pixels wide, the geometric mean of two opposite neighbours is half as bright.
+    A thick ray is worn down from its edges, pass by pass.
+    """
+    for _ in range(_RAY_PASSES):
+        low, ground = quantiles(channel.around(places, RIM), 0.16, 0.5)
+        sigma = np.maximum(channel.sigma_at(places), 0.7 * (ground - low))
+        excess = (channel.flat[places] - ground) / sigma
+        sides = (channel.around(places, _AXES.reshape(-1, 2)) - ground[:, None]).reshape(-1, 2, 2) / sigma[
+            :, None, None
+        ]
+        blur = np.sqrt(np.maximum(sides + P["allow"], 0.3).prod(axis=2))
+        is_sharp = (blur < P["sharp"] * excess[:, None]) & (sides.max(axis=2) < P["peak"] * excess[:, None])
+        wrong = (excess > P["ray"]) & is_sharp.any(axis=1)
+        channel.mark(places[wrong], ground[wrong])
+
+        touching = channel.beside(places[wrong], NEXT)
+        heights = (channel.flat[touching] - ground[wrong, None]) / sigma[wrong, None]
+        fringe = (heights > P["grow"]) & (heights < P["ray"])
+        channel.mark(touching[fringe], np.broadcast_to(ground[wrong, None], touching.shape)[fringe])
+        places = np.unique(touching[heights >= P["ray"]])
