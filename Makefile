@@ -9,7 +9,7 @@ BIN := bin
 endif
 
 python = .venv-$(1)/$(BIN)/python
-BENCHMARKS ?= quality peers library command scale real_noise harm stages kernels sequences
+BENCHMARKS ?= quality peers library command scale real_noise harm stages kernels sequences repair
 
 .PHONY: demo test test-newest test-oldest lint samples pictures bench bench-vapoursynth atoms noise-weights fuzz
 

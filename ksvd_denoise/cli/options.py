@@ -43,8 +43,8 @@ def _group(title: str) -> Any:
     return option
 
 
-_noise, _method, _dictionary, _files, _judging, _running = map(
-    _group, ("Noise", "Method (the preset sets the rest)", "Dictionary", "Files", "Judging", "Running")
+_noise, _mending, _method, _dictionary, _files, _judging, _running = map(
+    _group, ("Noise", "Mending", "Method (the preset sets the rest)", "Dictionary", "Files", "Judging", "Running")
 )
 
 
@@ -83,6 +83,12 @@ class Options:
     separate_channels: Annotated[
         bool, _noise("Never mix channels: for RGB that holds dyes, not colours.", "--separate-channels")
     ] = False
+
+    repair: Annotated[
+        bool, _mending("Mend hot and dead pixels, cosmic rays, salt and pepper, and bad lines.", "--repair")
+    ] = False
+    fill: Annotated[bool, _mending("Fill in the pixels that hold no data.", "--fill")] = False
+    mask: Annotated[Path | None, _mending("Fill in the pixels that are white in this picture.", metavar="F")] = None
 
     preset: Annotated[str, _method(f"One of {', '.join(PRESETS)} ({DEFAULT_PRESET} by default).", metavar="NAME")] = (
         DEFAULT_PRESET

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..compute.workers import Workers
 from ..image.cutout import Cutout
+from ..image.marks import FILLED, REPAIRED
 from ..image.region import Region
 from ..noise.patches import middle_and_spread
 from ..noise.whiten.colour import Colour
@@ -19,7 +20,6 @@ from ..restore.repair.filling import fill_smoothly, fill_with_detail
 from ..restore.repair.outliers import find_outliers
 from ..restore.scales import Method, Planes, restore_planes
 
-FILLED, REPAIRED = 1, 2  # marks of a pixel
 _LEAST_NOISE = 0.008  # of half the contrast: what is assumed of a clean picture
 _NOISE_LEVEL = 20  # as `Method` takes it
 

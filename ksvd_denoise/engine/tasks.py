@@ -85,7 +85,12 @@ def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
 
 
 def _restore(
-    fitted: Fitted | Apart, tile: Tile, settings: Settings, workers: Workers, advance: Advance = ignore, dtype: Any = None
+    fitted: Fitted | Apart,
+    tile: Tile,
+    settings: Settings,
+    workers: Workers,
+    advance: Advance = ignore,
+    dtype: Any = None,
 ) -> Restored:
     marks = None
     if tile.cutout.repairs or tile.cutout.holes is not None:

@@ -13,7 +13,7 @@ from ..options import Options
 from ..places import STDIO
 from ..plan.plan import Job, Plan
 from .display import Display, counted
-from .result import Failure, Result, describe_ways
+from .result import Failure, Result, added, describe_mended, describe_ways
 from .run_files import RunFiles
 
 
@@ -37,6 +37,8 @@ class Tally:
         self._lock = threading.Lock()
         self._files = RunFiles(plan, options)
         self._last: Result | None = None
+        self._mended: tuple[int, int] | None = None
+        self._has_told_of_repair = False
         self._ways = Counter[Way]()
         self._sigmas: list[float] = []
         self._scores: list[tuple[float | None, float | None]] = []
@@ -77,6 +79,11 @@ class Tally:
             self.display.warn(f"{job.name}: not kept: {'; '.join(result.losses)}")
         for note in result.notes:
             self.display.say(f"{job.name}: {note}")
+        if result.has_outliers and not self._has_told_of_repair:
+            self._has_told_of_repair = True
+            self.display.say(
+                f"{job.name}: it has many hot pixels or other outliers, which are kept; --repair mends them"
+            )
         if result.doubt:
             self._n_doubted += 1
             if self._n_doubted == 1:
@@ -88,6 +95,7 @@ class Tally:
         self._files.note_result(job, result)
         self._sigmas.append(result.sigma)
         self._ways.update(result.ways)
+        self._mended = added(self._mended, result.mended)
         self._last = result
 
     def _say_summary(self) -> None:
@@ -110,7 +118,7 @@ class Tally:
         if self._sigmas:
             low, high = (f"{extreme(self._sigmas):.4g}" for extreme in (min, max))
             parts.append(f"sigma {low}" if low == high else f"sigma {low} to {high}")
-            parts[-1] += describe_ways(way for way, _ in self._ways.most_common())
+            parts[-1] += describe_ways(way for way, _ in self._ways.most_common()) + describe_mended(self._mended)
         for column, template in enumerate(("mean PSNR {:.2f} dB", "mean SSIM {:.3f}")):
             if known := [value for score in self._scores if (value := score[column]) is not None]:
                 parts.append(template.format(fmean(known)))

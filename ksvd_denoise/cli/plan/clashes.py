@@ -65,12 +65,12 @@ def _file_clashes(plan: Plan, options: Options) -> Iterator[str]:
 
 
 def _readers(plan: Plan, options: Options) -> dict[Hashable, list[Job | None]]:
-    """The jobs that read each file as their source; None where it is a reference or the dictionary."""
+    """The jobs that read each file as their source; None where it is a reference, the mask or the dictionary."""
     readers: dict[Hashable, list[Job | None]] = {}
     for job in plan.jobs:
         if not is_pipe(job.source):
             readers.setdefault(_identity(job.source), []).append(job)
-    for extra in {options.dictionary, *(job.reference for job in plan.jobs)}:
+    for extra in {options.dictionary, options.mask, *(job.reference for job in plan.jobs)}:
         if extra:
             readers.setdefault(_identity(extra), []).append(None)
     return readers

@@ -142,6 +142,8 @@ def natural(name: str) -> list[int | str]:
 
 
 def _check_side_files(options: Options, many: bool) -> None:
+    if options.mask and not options.mask.is_file():
+        raise UsageError(f"--mask {options.mask}: no such file")
     if options.reference and not options.reference.exists():
         raise UsageError(f"--reference {options.reference}: no such file or directory")
     if options.atlas:

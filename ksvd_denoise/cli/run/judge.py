@@ -1,6 +1,5 @@
 """What the judging options add to a picture's steps: scores and the residual."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +12,6 @@ from ...files.formats import Format, format_by_name
 from ...files.picture import Picture
 from ...files.writing import write
 from ...image.image import Image
-from ...image.orientation import upright
 from ...judging.peak import units_factor
 from ...judging.residual import exact_residual, visible_residual
 from ...judging.scores import Comparison, check_reference, compare
@@ -22,9 +20,7 @@ from ..places import blaming
 from ..plan.plan import Job
 from .loading import read_picture
 from .records import Denoised
-
-BOTTOM_UP = 4  # as an orientation
-_OPPOSITE_TURNS = {6: 8, 8: 6}  # every other orientation undoes itself
+from .turning import stored_like
 
 
 def read_reference(path: Path, picture: Picture, options: Options) -> np.ndarray:
@@ -36,14 +32,6 @@ def read_reference(path: Path, picture: Picture, options: Options) -> np.ndarray
         except ValueError as error:
             raise FileError(str(error)) from error
     return clean
-
-
-def stored_like(model: Picture, picture: Picture) -> Picture:
-    """A picture of the same scene, with its pixels lying the way that the model's are stored."""
-    picture = picture.in_row_order_of(model.format)
-    is_mirrored = model.in_row_order_of(picture.format).bottom_up != model.bottom_up
-    shown, turn = picture.upright(), BOTTOM_UP if is_mirrored else model.metadata.orientation
-    return replace(shown, pixels=upright(shown.pixels, _OPPOSITE_TURNS.get(turn, turn)))
 
 
 def score(clean: Image, before: np.ndarray, after: np.ndarray, threads: int) -> Comparison:

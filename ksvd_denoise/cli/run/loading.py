@@ -3,23 +3,33 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ...engine.tasks import Request
 from ...files.convert.cropping import crop
 from ...files.convert.relabelling import relabel
+from ...files.errors import FileError
 from ...files.picture import Picture
 from ...files.reading import read
 from ...image.axes import separated
 from ...image.image import Image
 from ...restore.dictionary import Dictionary
 from ..options import Options
+from .masks import marked_in
 
 
 def read_picture(source: Path | bytes, options: Options) -> Picture:
+    return cropped(read_whole(source, options), options)
+
+
+def read_whole(source: Path | bytes, options: Options) -> Picture:
     picture = read(source, options.max_pixels)
     if options.axes:
         picture = relabel(picture, options.axes)
-    if options.separate_channels:
-        picture = picture.without_guessed_alpha()
+    return picture.without_guessed_alpha() if options.separate_channels else picture
+
+
+def cropped(picture: Picture, options: Options) -> Picture:
     return crop(picture, options.crop.region) if options.crop else picture
 
 
@@ -28,7 +38,19 @@ def image_of(picture: Picture, options: Options) -> Image:
     return replace(image, axes=separated(image.axes)) if options.separate_channels else image
 
 
-def request_for(picture: Picture, options: Options, dictionary: Dictionary | None = None) -> Request:
+def to_be_mended(image: Image, options: Options, marked: np.ndarray | None = None) -> Image:
+    if marked is not None:
+        image = image.mending(marked, options.repair)
+    if marked is None or options.fill:
+        image = image.mending(options.fill, options.repair)
+    if image.holes is not None and not image.holds_data(...).any():
+        raise FileError("no pixel is left to fill the others from")
+    return image
+
+
+def request_for(
+    picture: Picture, options: Options, dictionary: Dictionary | None = None, mask: Picture | None = None
+) -> Request:
     """For one image of a file, with the noise of --simulate if that is asked for."""
     image, level = image_of(picture, options), options.sigma or options.simulate
     if options.simulate:
@@ -36,4 +58,5 @@ def request_for(picture: Picture, options: Options, dictionary: Dictionary | Non
 
         noisy = add_noise(image, options.simulate.in_units(picture.full_scale) or 0, seed=options.settings.seed)
         image = replace(image, array=noisy, limits=None)  # simulated noise is not clipped
+    image = to_be_mended(image, options, marked_in(mask, picture) if mask else None)
     return Request(image, level.in_units(picture.full_scale) if level else None, options.settings, dictionary)

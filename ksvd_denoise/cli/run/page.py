@@ -14,9 +14,9 @@ from ...restore.dictionary import Dictionary
 from ..options import Options
 from ..places import is_pipe, relative_link, save
 from ..plan.plan import Job
-from .judge import BOTTOM_UP
 from .records import Denoised
 from .rerun import command_for
+from .turning import BOTTOM_UP
 
 
 def write_page(denoised: Denoised, job: Job, options: Options) -> Entry | None:
@@ -44,6 +44,7 @@ def _run(denoised: Denoised, job: Job, options: Options) -> Run:
         icc_profile=None if "C" in before.axes else picture.metadata.icc,
         noise=outcome.noise,
         noise_maps=partial(noise_maps, loaded.requests[0], outcome.noise),
+        marks=outcome.marks,
         sigma_was=_source_of_sigma(options),
         added_sigma=options.simulate.in_units(picture.full_scale) if options.simulate else None,
         full_scale=peak_of(picture.image),

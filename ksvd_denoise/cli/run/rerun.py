@@ -26,8 +26,9 @@ def command_for(job: Job, options: Options) -> str:
         value = getattr(options, field.name)
         if field.name not in _NOT_REPEATED and value not in (None, field.default) and not isinstance(value, Path):
             words += [flag(field.name)] if value is True else [flag(field.name), _text_of(value)]
-    if options.dictionary:
-        words += ["--dictionary", _name_of(options.dictionary) or "DICTIONARY"]
+    for name in ("dictionary", "mask"):
+        if path := getattr(options, name):
+            words += [flag(name), _name_of(path) or name.upper()]
     return " ".join([*words, (not is_pipe(job.source) and _name_of(job.source)) or "INPUT"])
 
 

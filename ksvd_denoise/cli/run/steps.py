@@ -25,7 +25,9 @@ from ..options import Options
 from ..output.result import Result
 from ..places import blaming
 from ..plan.plan import Job
-from .loading import image_of, read_picture, request_for
+from .loading import cropped, image_of, read_whole, request_for
+from .masks import read_mask
+from .mended import count_marks, has_many_outliers, without_gaps
 from .notes import notes_on
 from .records import Common, Denoised, Loaded
 
@@ -37,7 +39,8 @@ _SMALLEST_MEASURED = 32  # pixels across; less says too little to contradict the
 def load(source: Path | bytes, job: Job, common: Common) -> Loaded:
     """Read the picture, and refuse now whatever would fail after the work."""
     options = common.options
-    picture = read_picture(source, options)
+    whole = read_whole(source, options)
+    picture, mask = cropped(whole, options), read_mask(whole, options) if options.mask else None
     format = job.format or picture.format.for_output
     with blaming(job.target):
         check_storable(picture, format, options.depth)
@@ -49,7 +52,8 @@ def load(source: Path | bytes, job: Job, common: Common) -> Loaded:
             clean = image_of(picture, options).like(judge.read_reference(job.reference, picture, options))
         if job.residual:
             judge.check_residual(picture, job.residual, format)
-    return Loaded(picture, [request_for(part, options, common.dictionary) for part in picture.parts], format, clean)
+    requests = [request_for(part, options, common.dictionary, mask) for part in picture.parts]
+    return Loaded(picture, requests, format, clean)
 
 
 def denoise(
@@ -83,6 +87,8 @@ def judged(loaded: Loaded, outcomes: list[Outcome], seconds: float, options: Opt
         noise=None if isinstance(first.sigma, float) else noise.describe(),
         seconds=seconds,
         ways=outcomes[0].ways,
+        mended=count_marks(loaded.requests, outcomes),
+        has_outliers=not options.quiet and noise.sigma > 0 and has_many_outliers(first.image),
         notes=notes_on(picture, options),
         doubt=doubt_about(first, options, threads),
         dictionary=outcomes[0].dictionary if options.atlas or options.save_dictionary else None,
@@ -100,7 +106,10 @@ def deliver(
     """Write the picture last, so that a resumed run may take it as the sign that the rest is there."""
     format, pairs = denoised.loaded.format, zip(denoised.loaded.picture.parts, denoised.outcomes, strict=True)
     picture = Picture.from_parts(
-        [replace(with_samples(part, outcome.array, options.depth, format), history=_HISTORY) for part, outcome in pairs]
+        [
+            replace(with_samples(without_gaps(part, outcome), outcome.array, options.depth, format), history=_HISTORY)
+            for part, outcome in pairs
+        ]
     )
     if (job.page or denoised.result.comparison) and (format.lossy or format == GIF):
         from .saved import as_saved

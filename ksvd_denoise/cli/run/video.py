@@ -19,14 +19,16 @@ from ...image.image import Image
 from ...progress import Listener, Progress
 from ...restore.dictionary import Dictionary
 from ..options import Options, flag
-from ..output.result import Result
+from ..output.result import Result, added
 from ..places import blaming, is_pipe, open_target
 from ..plan.plan import Job
+from .loading import to_be_mended
 from .lockstep import Step, denoise_in_step
+from .mended import count_marks
 from .records import Common
 from .steps import doubt_about
 
-_ONLY_FOR_PICTURES = ("crop", "depth", "reference", "simulate", "residual", "report")
+_ONLY_FOR_PICTURES = ("crop", "depth", "mask", "reference", "simulate", "residual", "report")
 _MOST_STRENGTH = 10
 
 
@@ -70,6 +72,7 @@ def _denoise(video: Video, writer: Writer, job: Job, common: Common, threads: in
     result = None
     for count, step in enumerate(_steps(frames(), requests, options, threads), start=1):
         result = _with_step(result or _first_result(step, requests[0], options, threads), step, count)
+        result = replace(result, mended=added(result.mended, count_marks(requests[:1], step.outcomes[:1])))
         store([outcome.array for outcome in step.outcomes], step.frame)
         with blaming(job.target), refusing(failure):
             writer.write(step.frame)
@@ -80,7 +83,7 @@ def _denoise(video: Video, writer: Writer, job: Job, common: Common, threads: in
 
 
 def _images(frame: av.VideoFrame, options: Options) -> list[Image]:
-    images = images_of(frame)
+    images = [to_be_mended(image, options) for image in images_of(frame)]
     return [replace(image, axes=separated(image.axes)) for image in images] if options.separate_channels else images
 
 

@@ -7,6 +7,7 @@ from . import learning
 from .facts import facts_of
 from .index import Entry, entry_tag
 from .markup import data_url, definitions, document, fill, link
+from .mended import mended_section
 from .noise import noise_chart, noise_maps
 from .records import Run
 from .selection import Selection
@@ -40,6 +41,7 @@ def _page(selection: Selection, index: str | None) -> bytes:
         sigma_was=run.sigma_was,
         noise=noise_chart(selection),
         maps=noise_maps(selection),
+        mended=mended_section(selection),
         terms=fill("terms.html"),
         atoms=learning.atoms(run),
         curves=learning.curves(run),

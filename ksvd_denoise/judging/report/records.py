@@ -49,6 +49,8 @@ class Run:
     added_sigma: float | None = None  # of simulated noise, whatever sigma the denoiser then used
     full_scale: float | None = None  # if `before` does not tell it
 
+    marks: np.ndarray | None = None  # like `after`: see `image.marks`
+
     dictionary: Dictionary | None = None
     learned_from: str = "this picture"
     learned_with: Settings | None = None  # None if that was in another run

@@ -1,0 +1,48 @@
+"""What the command makes of mended pixels, and of outliers that it was not asked to mend."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...engine.mending import outliers_in
+from ...engine.tasks import Request
+from ...engine.threads import Outcome
+from ...files.picture import Picture
+from ...image.image import Image
+from ...image.marks import FILLED, REPAIRED
+
+_GLANCE = 320  # pixels across
+_MANY = 12  # outliers in that
+
+
+def count_marks(requests: Sequence[Request], outcomes: Sequence[Outcome]) -> tuple[int, int] | None:
+    """Pixels that were filled in, and repaired. None if none were to be."""
+    pairs = zip(requests, outcomes, strict=True)
+    marked = [request.image.like(outcome.marks) for request, outcome in pairs if outcome.marks is not None]
+    samples = [image.samples[..., :1] if image.is_colour else image.samples for image in marked]
+    filled, repaired = (sum(int(np.count_nonzero(each == mark)) for each in samples) for mark in (FILLED, REPAIRED))
+    return (filled, repaired) if marked else None
+
+
+def has_many_outliers(image: Image) -> bool:
+    """From the middle of the middle slice's first layer."""
+    if image.repairs:
+        return False
+    slices = image.slices
+    cutout = image.cutout(slices[len(slices) // 2], image.layers[0]).at(0)
+    middle = tuple(slice(max(extent - _GLANCE, 0) // 2, (extent + _GLANCE) // 2) for extent in cutout.pixels.shape[:2])
+    return np.count_nonzero(outliers_in(cutout.at(middle)).any(axis=0)) >= _MANY
+
+
+def without_gaps(picture: Picture, outcome: Outcome) -> Picture:
+    """So that what was filled in is neither transparent nor set to the nodata value again."""
+    if outcome.marks is None or not (picture.alpha or picture.nodata is not None):
+        return picture
+    pixels, count = picture.pixels.copy(), picture.n_channels
+    filled = (outcome.marks == FILLED).reshape(*pixels.shape[:-1], count)
+    if picture.nodata is not None:
+        pixels[..., :count][filled] = picture.nodata == 0  # any other value
+    if picture.alpha:
+        pixels[..., count][filled.any(axis=-1) & (pixels[..., count] == 0)] = picture.white
+    return replace(picture, pixels=pixels)
