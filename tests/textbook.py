@@ -30,6 +30,13 @@ def omp(signal, atoms, sparsity=None, max_error=0.0):
     return code
 
 
+def masked_omp(signal, atoms, sparsity=None, max_error=0.0):
+    """Pursuit on the known entries of a masked signal, with the atoms brought to unit norm there."""
+    known = ~np.ma.getmaskarray(signal)
+    norms = np.linalg.norm(atoms[:, known], axis=1)
+    return omp(signal.data[known], atoms[:, known] / norms[:, None], sparsity, max_error * known.mean() ** 0.5) / norms
+
+
 def update_atoms(signals, atoms, codes, exact):
     atoms, codes = atoms.copy(), codes.copy()
     for atom in np.flatnonzero(codes.any(axis=0)):

@@ -21,6 +21,7 @@ from ..restore.repair.outliers import find_outliers
 from ..restore.scales import Method, Planes, restore_planes
 
 _LEAST_NOISE = 0.008  # of half the contrast: what is assumed of a clean picture
+_FEW_OUTLIERS = 0.01  # of the pixels: so few are only filled smoothly
 _NOISE_LEVEL = 20  # as `Method` takes it
 
 
@@ -36,7 +37,7 @@ def outliers_in(one: Cutout) -> np.ndarray:
     if missing is not None:
         planes[:, missing] = np.nan
     least = 0.7 / scale.unit if one.pixels.dtype.kind != "f" else 0
-    return np.stack([find_outliers(plane, least, _LEAST_NOISE) for plane in planes])
+    return np.stack([find_outliers(plane, least, _LEAST_NOISE, may_have_rays=len(planes) == 1) for plane in planes])
 
 
 def without_outliers(sample: list[Cutout]) -> list[Cutout]:
@@ -65,7 +66,7 @@ def mend(cutout: Cutout, sigma: float, steps: int, workers: Workers) -> Mended:
             marks[at][outliers.any(axis=0)] = REPAIRED
             marks[at][absent & (False if one.holes is None else one.holes)] = FILLED
         if marks[at].any():
-            found = _filled(one._replace(valid=sound), absent | outliers, marks[at] > 0, sigma, steps, workers)
+            found = _filled(one._replace(valid=sound), absent | outliers, marks[at], sigma, steps, workers)
             np.copyto(pixels[at], found, where=np.moveaxis((marks[at] == FILLED) | outliers, 0, -1))
 
     workers.map(mend_slice, range(len(pixels)))
@@ -74,9 +75,9 @@ def mend(cutout: Cutout, sigma: float, steps: int, workers: Workers) -> Mended:
 
 
 def _filled(
-    sound: Cutout, unknown: np.ndarray, holes: np.ndarray, sigma: float, steps: int, workers: Workers
+    sound: Cutout, unknown: np.ndarray, marks: np.ndarray, sigma: float, steps: int, workers: Workers
 ) -> np.ndarray:
-    """The pixels of a slice, with its `unknown` samples (channels, rows, columns) made up, and well at `holes`."""
+    """The pixels of a slice, with its `unknown` samples (channels, rows, columns) made up, and well at the `marks`."""
     scale = Scale(*middle_and_spread([sound]))
     planes, missing = scale.to_planes(sound._replace(valid=~unknown.all(axis=0)))
     unknown = unknown if missing is None else unknown | missing
@@ -84,7 +85,7 @@ def _filled(
         plane[flags] = 0
         fill_missing(plane[None], flags)
     lowest, highest = planes.min(), planes.max()
-    fill_smoothly(planes, unknown & holes)
+    fill_smoothly(planes, unknown & (marks > 0))
     method = Method(FILLING, starting_dictionary(FILLING).for_planes(range(len(planes))), _NOISE_LEVEL)
 
     def denoise(channels: np.ndarray, level: float) -> None:
@@ -96,5 +97,6 @@ def _filled(
         for step in colour:
             step.inverse(channels, Source(channels, None))
 
+    holes = marks > 0 if np.mean(marks == REPAIRED) > _FEW_OUTLIERS else marks == FILLED
     fill_with_detail(planes, unknown, holes, (2.0, sigma / scale.unit), steps, denoise)
     return scale.to_pixels(planes.clip(lowest, highest, out=planes), sound, None, sound.pixels.dtype)

@@ -73,6 +73,8 @@ def iterate(
         users = sort_by_atom(encode(signals, atoms, goal, workers, residuals, advance), n_atoms)
         update_atoms(atoms.rows, length, users, residuals, rule._replace(l1=goal.l1))
 
+        if goal.skips_missing:  # the update has moved them, but they are no part of the error
+            residuals[: len(signals), :length][np.isnan(signals)] = 0
         misfits = _energies(residuals[: len(signals)], length, workers)
         n_signals = max(len(signals) + n_idle, 1)
         energy = float(misfits.sum(dtype=np.float64))

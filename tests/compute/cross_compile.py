@@ -54,13 +54,14 @@ def use_every_kernel():
     ksvd_denoise.denoise(rng.poisson(ramp + 25).astype(np.uint16))
     with_holes = rng.normal(ramp[:64, :64, 0], 5)
     with_holes[20:30, 20:30] = np.nan
-    ksvd_denoise.denoise(with_holes, 5)
+    ksvd_denoise.denoise(with_holes, 5, fill=True)
     ksvd_denoise.denoise(rng.normal(ramp[:64, :64, 0], 20, (6, 64, 64)), 20)
     for dtype in (np.float32, np.float64):
         signals = rng.standard_normal((200, 16)).astype(dtype)
         for goal in ({"sparsity": 3}, {"l1": 0.5}):
             atoms = ksvd_denoise.learn_dictionary(signals, 24, iterations=3, **goal).atoms
             ksvd_denoise.sparse_code(signals, atoms, **goal)
+        ksvd_denoise.sparse_code(np.ma.masked_less(signals, -1), atoms, sparsity=2)
         ksvd_denoise.learn_dictionary(signals, 8, sparsity=1, unit_codes=True, iterations=2)
 
 

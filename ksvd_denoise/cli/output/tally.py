@@ -81,9 +81,7 @@ class Tally:
             self.display.say(f"{job.name}: {note}")
         if result.has_outliers and not self._has_told_of_repair:
             self._has_told_of_repair = True
-            self.display.say(
-                f"{job.name}: it has many hot pixels or other outliers, which are kept; --repair mends them"
-            )
+            self.display.say(f"{job.name}: many hot pixels or other outliers are kept; --repair mends them")
         if result.doubt:
             self._n_doubted += 1
             if self._n_doubted == 1:

@@ -11,8 +11,9 @@ from ...files.writing import write
 from ...judging.report.records import Compression
 from ...judging.scores import score
 from ..options import Options
-from .judge import in_units_of, stored_like
+from .judge import in_units_of
 from .records import Denoised
+from .turning import stored_like
 
 
 def as_saved(denoised: Denoised, output: Picture, options: Options) -> Denoised:

@@ -105,12 +105,8 @@ def deliver(
 ) -> Result:
     """Write the picture last, so that a resumed run may take it as the sign that the rest is there."""
     format, pairs = denoised.loaded.format, zip(denoised.loaded.picture.parts, denoised.outcomes, strict=True)
-    picture = Picture.from_parts(
-        [
-            replace(with_samples(without_gaps(part, outcome), outcome.array, options.depth, format), history=_HISTORY)
-            for part, outcome in pairs
-        ]
-    )
+    parts = (with_samples(without_gaps(part, each), each.array, options.depth, format) for part, each in pairs)
+    picture = Picture.from_parts([replace(part, history=_HISTORY) for part in parts])
     if (job.page or denoised.result.comparison) and (format.lossy or format == GIF):
         from .saved import as_saved
 

@@ -10,7 +10,8 @@ Denoise = Callable[[np.ndarray, float], None]  # works in place on (channels, ro
 
 _SWEEPS = 40
 _FIRST_SIGMA, _LAST_SIGMA = 0.16, 0.014  # of the picture's contrast
-_MOMENTUM = [0.6]
+_STEPS_AT_THE_NOISE = 3
+_MOMENTUM = 0.75
 _CELL, _AROUND = 32, 16  # pixels: the squares that are worked on, and how much of their surroundings
 _BLOCK = _CELL + 2 * _AROUND
 _FEW = 8  # holes in a cell, for which the smooth filling is nearly as good
@@ -56,11 +57,13 @@ def _alternate(
     planes: np.ndarray, unknown: np.ndarray, levels: tuple[float, float], steps: int, denoise: Denoise
 ) -> None:
     (contrast, noise), before = levels, planes.copy()
-    for number, sigma in enumerate(np.geomspace(_FIRST_SIGMA * contrast, _LAST_SIGMA * contrast, steps), 1):
+    sigmas = np.geomspace(_FIRST_SIGMA * contrast, _LAST_SIGMA * contrast, steps)
+    steps = min(np.count_nonzero(sigmas > noise) + _STEPS_AT_THE_NOISE, steps)
+    for number, sigma in enumerate(sigmas[:steps], 1):
         estimate = planes.copy()
         denoise(estimate, max(float(sigma), noise))
         # Each step moves the holes only a little, so they are carried on in the direction that they took.
-        np.copyto(planes, estimate + np.float32(_MOMENTUM[0] * (number < steps)) * (estimate - before), where=unknown)
+        np.copyto(planes, estimate + np.float32(_MOMENTUM * (number < steps)) * (estimate - before), where=unknown)
         before = estimate
 
 

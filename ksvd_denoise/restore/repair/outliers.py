@@ -7,14 +7,18 @@ import numpy as np
 
 from .channel import NEAR, NEXT, RIM, Channel, Places, quantiles
 
-P = dict(lone=5.0, spread=2.0, ray=4.5, sharp=0.4, allow=1.5, grow=2.2, salt=2.0, few=3e-4, dark=0.003, peak=1.3)
+_LONE, _BEYOND_TEXTURE = 5.0, 2.0  # by which a lone pixel stands out: sigmas, and times the spread of its neighbours
+_SOME_SALT, _SALT_MISFIT = 3e-4, 2.0  # a share of the pixels; sigmas
+_RAY, _FRINGE = 4.5, 2.2  # sigmas above the ground
+_SHARP, _ALLOWANCE = 0.4, 2.2  # of a ray's height, for its neighbours once so many sigmas are added to them
+_DARK, _FEW_DARK = 2.6, 0.005  # sigmas below the surroundings; a share of the pixels
 _AXES = np.array([[[-1, 0], [1, 0]], [[0, -1], [0, 1]]])
 _LINE_LENGTH, _SHORTEST_LINE, _LINE_SAMPLES = 256, 48, 48  # pixels
 _GLANCE = 3000  # pixels
 _RAY_PASSES = 3
 
 
-def find_outliers(values: np.ndarray, least_sigma: float, if_clean: float) -> np.ndarray:
+def find_outliers(values: np.ndarray, least_sigma: float, if_clean: float, may_have_rays: bool) -> np.ndarray:
     """In float32 (rows, columns), which is NaN where there is no data.
 
     Noise is taken to be `least_sigma` at least, and `if_clean` where none shows.
@@ -24,10 +28,10 @@ def find_outliers(values: np.ndarray, least_sigma: float, if_clean: float) -> np
         _mark_lines(turn(channel.inner), turn(channel.found), turn(channel.sigmas()))
     _mark_salt_and_pepper(channel)
     down, across = channel.bulges()
-    if _has_only_bright_detail(channel):
+    if may_have_rays and _has_only_bright_detail(channel):
         _mark_rays(channel, channel.places(np.fmax(down, across) > 2.5))
     for sign in (1, -1):
-        _mark_lone(channel, channel.places(np.fmin(sign * down, sign * across) > 0.45 * P["lone"]), sign)
+        _mark_lone(channel, channel.places(np.fmin(sign * down, sign * across) > 0.45 * _LONE), sign)
     return channel.found
 
 
@@ -47,6 +51,7 @@ def _mark_lines(values: np.ndarray, found: np.ndarray, sigmas: np.ndarray) -> No
         # A line that the optics drew is blurred into both of its neighbours.
         is_sharp = (np.minimum(before, after) < 0.12 * size) & (np.maximum(two_before, two_after) < 0.15 * size)
         is_stuck = np.ptp(shifted[3], axis=1) == 0
+        size[[0, -1]] *= is_stuck[[0, -1]]  # many pictures have a dark line for an edge
         is_steady = np.where(sign > 0, low, -high) > np.where(is_stuck, -np.inf, 0.3 * size)
         for column in np.flatnonzero(
             (size > 2 * sigma) & is_sharp & is_steady & (np.maximum(before, after) < 4 * size)
@@ -66,10 +71,10 @@ def _mark_salt_and_pepper(channel: Channel) -> None:
     low, middle, high = quantiles(others, 0.25, 0.5, 0.75)
     misfit = np.abs(own - middle) / np.maximum(channel.sigma_at(places), 0.5 * (high - low))
     share = np.count_nonzero((misfit > 5) & (company == 0)) / channel.inner.size
-    if share > P["few"]:
+    if share > _SOME_SALT:
         # A highlight or a shadow that is cut off has more company than chance would give it.
         crowd = (channel.around(places, NEAR) == own[:, None]).sum(axis=1) + company
-        wrong = ~(misfit < P["salt"]) & (crowd < 4 + 90 * share)
+        wrong = ~(misfit < _SALT_MISFIT) & (crowd < 4 + 90 * share)
         channel.mark(places[wrong], middle[wrong])
 
 
@@ -77,10 +82,10 @@ def _mark_lone(channel: Channel, places: Places, sign: int) -> None:
     """Hot or dead pixels, alone or in twos: further from their neighbours than noise and texture could take them."""
     low, high = quantiles(sign * channel.around(places, NEXT), 0.14, 0.86)
     excess = sign * channel.flat[places] - high
-    stands_out = excess > P["lone"] * channel.sigma_at(places) + P["spread"] * (high - low)
+    stands_out = excess > _LONE * channel.sigma_at(places) + _BEYOND_TEXTURE * (high - low)
     places, excess, high = places[stands_out], excess[stands_out], high[stands_out]
     lowest, ground, highest = quantiles(sign * channel.around(places, NEAR), 0.1, 0.5, 0.9)
-    wrong = (high - ground < 0.3 * excess) & (excess > P["spread"] * (highest - lowest))  # not a star, nor a glint
+    wrong = (high - ground < 0.3 * excess) & (excess > _BEYOND_TEXTURE * (highest - lowest))  # not a star, nor a glint
     channel.mark(places[wrong], sign * ground[wrong])
 
 
@@ -90,7 +95,7 @@ def _has_only_bright_detail(channel: Channel) -> bool:
     glance.ravel()[:: glance.size // _GLANCE | 1] = True
     places = channel.places(glance)
     depths = (quantiles(channel.around(places, RIM), 0.3)[0] - channel.flat[places]) / channel.sigma_at(places)
-    return np.count_nonzero(depths > 3.5) <= P["dark"] * len(places)
+    return np.count_nonzero(depths > _DARK) <= _FEW_DARK * len(places)
 
 
 def _mark_rays(channel: Channel, places: Places) -> None:
@@ -100,19 +105,19 @@ def _mark_rays(channel: Channel, places: Places) -> None:
     A thick ray is worn down from its edges, pass by pass.
     """
     for _ in range(_RAY_PASSES):
-        low, ground = quantiles(channel.around(places, RIM), 0.16, 0.5)
-        sigma = np.maximum(channel.sigma_at(places), 0.7 * (ground - low))
+        low, ground, high = quantiles(channel.around(places, RIM), 0.16, 0.5, 0.75)
+        sigma = np.maximum(channel.sigma_at(places), 0.55 * (high - low))
         excess = (channel.flat[places] - ground) / sigma
         sides = (channel.around(places, _AXES.reshape(-1, 2)) - ground[:, None]).reshape(-1, 2, 2) / sigma[
             :, None, None
         ]
-        blur = np.sqrt(np.maximum(sides + P["allow"], 0.3).prod(axis=2))
-        is_sharp = (blur < P["sharp"] * excess[:, None]) & (sides.max(axis=2) < P["peak"] * excess[:, None])
-        wrong = (excess > P["ray"]) & is_sharp.any(axis=1)
+        blur = np.sqrt(np.maximum(sides + _ALLOWANCE, 0.3).prod(axis=2))
+        is_sharp = (blur < _SHARP * excess[:, None]) & (sides.max(axis=2) < excess[:, None])
+        wrong = (excess > _RAY) & is_sharp.any(axis=1)
         channel.mark(places[wrong], ground[wrong])
 
         touching = channel.beside(places[wrong], NEXT)
         heights = (channel.flat[touching] - ground[wrong, None]) / sigma[wrong, None]
-        fringe = (heights > P["grow"]) & (heights < P["ray"])
+        fringe = (heights > _FRINGE) & (heights < _RAY)
         channel.mark(touching[fringe], np.broadcast_to(ground[wrong, None], touching.shape)[fringe])
-        places = np.unique(touching[heights >= P["ray"]])
+        places = np.unique(touching[heights >= _RAY])
