@@ -156,7 +156,7 @@ def fit(image: Any, sigma: Sigma = None, **options: Any) -> Denoiser:
     progress = options.get("progress") or ignore
     dictionary = options.get("dictionary") or learn_for([Request(meant, noise, settings)], threads, progress)
     assert dictionary
-    its_own = ("valid", "progress", "dictionary", *["fill"] * (np.ndim(options.get("fill")) > 0))
+    its_own = ("valid", "progress", "dictionary", *["fill"] * (np.ndim(options.get("fill", False)) > 0))
     kept = {name: value for name, value in options.items() if name not in its_own}
     return Denoiser(noise, dictionary, kept if sigma is None else kept | {"sigma": sigma})
 

@@ -64,4 +64,5 @@ def run_on_threads(
             dictionary = dictionary or (Dictionary.joined([each for _, each in found if each]) if noise.sigma else None)
             out.alpha[:] = image.alpha_once_filled
     progress(Progress("restore", 1.0))
-    return Outcome(out.array, noise, dictionary, tuple(way for way, _ in ways.most_common()), marked and marked.array)
+    used = tuple(way for way, _ in ways.most_common())
+    return Outcome(out.array, noise, dictionary, used, marked.array if marked else None)

@@ -85,7 +85,7 @@ def test_the_pursuit_stops_when_nothing_is_left(rng):
         ([[1, np.nan]], [[1, 0]], {"sparsity": 1}, "NaN"),
         ([[1, 0]], [[1, 0, 0]], {"sparsity": 1}, "length 3"),
         ([1, 0], [[1, 0]], {"sparsity": 1}, "matrix"),
-        (np.ma.masked_equal([[1, 0]], 0), [[1, 0]], {"sparsity": 1}, "masked"),
+        ([[1, 0]], np.ma.masked_equal([[1, 0]], 0), {"sparsity": 1}, "masked"),
         ([[1, 0]], [[1, 0]], {"l1": 0}, "l1 must"),
         ([[1j, 0]], [[1, 0]], {"sparsity": 1}, "real"),
         ([[1, 0]], [[1, 0]], {}, "give sparsity"),

@@ -32,7 +32,7 @@ def has_many_outliers(image: Image) -> bool:
     slices = image.slices
     cutout = image.cutout(slices[len(slices) // 2], image.layers[0]).at(0)
     middle = tuple(slice(max(extent - _GLANCE, 0) // 2, (extent + _GLANCE) // 2) for extent in cutout.pixels.shape[:2])
-    return np.count_nonzero(outliers_in(cutout.at(middle)).any(axis=0)) >= _MANY
+    return bool(np.count_nonzero(outliers_in(cutout.at(middle)).any(axis=0)) >= _MANY)
 
 
 def without_gaps(picture: Picture, outcome: Outcome) -> Picture:

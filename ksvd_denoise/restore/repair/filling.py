@@ -58,7 +58,7 @@ def _alternate(
 ) -> None:
     (contrast, noise), before = levels, planes.copy()
     sigmas = np.geomspace(_FIRST_SIGMA * contrast, _LAST_SIGMA * contrast, steps)
-    steps = min(np.count_nonzero(sigmas > noise) + _STEPS_AT_THE_NOISE, steps)
+    steps = min(int(np.count_nonzero(sigmas > noise)) + _STEPS_AT_THE_NOISE, steps)
     for number, sigma in enumerate(sigmas[:steps], 1):
         estimate = planes.copy()
         denoise(estimate, max(float(sigma), noise))

@@ -12,10 +12,15 @@ _SOME_SALT, _SALT_MISFIT = 3e-4, 2.0  # a share of the pixels; sigmas
 _RAY, _FRINGE = 4.5, 2.2  # sigmas above the ground
 _SHARP, _ALLOWANCE = 0.4, 2.2  # of a ray's height, for its neighbours once so many sigmas are added to them
 _DARK, _FEW_DARK = 2.6, 0.005  # sigmas below the surroundings; a share of the pixels
+_LEVEL = 3.0  # sigmas
+_MOST_RAYS = 0.007  # of the pixels; more are stars that the pixels are too coarse for
+_SOME_INK = 0.01
+_COMPANY = ((0.001, 0.01, 0.03), (2, 4, 6))  # shares of lone ones, and the equal neighbours that chance seldom gives
+_LINES = np.array([[0, 1], [1, 0], [1, 1], [1, -1]])[:, None] * np.array([-3, -2, -1, 1, 2, 3])[:, None]
 _AXES = np.array([[[-1, 0], [1, 0]], [[0, -1], [0, 1]]])
 _LINE_LENGTH, _SHORTEST_LINE, _LINE_SAMPLES = 256, 48, 48  # pixels
 _GLANCE = 3000  # pixels
-_RAY_PASSES = 3
+_RAY_PASSES = 4
 
 
 def find_outliers(values: np.ndarray, least_sigma: float, if_clean: float, may_have_rays: bool) -> np.ndarray:
@@ -24,6 +29,9 @@ def find_outliers(values: np.ndarray, least_sigma: float, if_clean: float, may_h
     Noise is taken to be `least_sigma` at least, and `if_clean` where none shows.
     """
     channel = Channel(values, least_sigma, if_clean)
+    at_ends = [np.count_nonzero(values == end) for end in channel.ends]
+    if sum(at_ends) >= np.isfinite(values).sum() and min(at_ends) > _SOME_INK * values.size:  # a drawing, or a code
+        return channel.found
     for turn in (np.asarray, np.transpose):
         _mark_lines(turn(channel.inner), turn(channel.found), turn(channel.sigmas()))
     _mark_salt_and_pepper(channel)
@@ -57,7 +65,7 @@ def _mark_lines(values: np.ndarray, found: np.ndarray, sigmas: np.ndarray) -> No
             (size > 2 * sigma) & is_sharp & is_steady & (np.maximum(before, after) < 4 * size)
         ):
             span = np.s_[stretch[0] : stretch[-1] + 1, column]
-            found[span], values[span] = np.isfinite(values[span]), np.nan
+            found[span], values[span] = found[span] | np.isfinite(values[span]), np.nan
 
 
 def _mark_salt_and_pepper(channel: Channel) -> None:
@@ -69,12 +77,19 @@ def _mark_salt_and_pepper(channel: Channel) -> None:
     own, others = channel.flat[places], channel.around(places, NEXT)
     others[(others == channel.ends[0]) | (others == channel.ends[1])] = np.nan
     low, middle, high = quantiles(others, 0.25, 0.5, 0.75)
-    misfit = np.abs(own - middle) / np.maximum(channel.sigma_at(places), 0.5 * (high - low))
-    share = np.count_nonzero((misfit > 5) & (company == 0)) / channel.inner.size
+    sigma, distance = channel.sigma_at(places), np.abs(own - middle)
+    share = (
+        np.count_nonzero((distance > 5 * np.maximum(sigma, 0.5 * (high - low))) & (company == 0)) / channel.inner.size
+    )
     if share > _SOME_SALT:
-        # A highlight or a shadow that is cut off has more company than chance would give it.
-        crowd = (channel.around(places, NEAR) == own[:, None]).sum(axis=1) + company
-        wrong = ~(misfit < _SALT_MISFIT) & (crowd < 4 + 90 * share)
+        # A highlight or a shadow that is cut off has more company than chance would give it, or lies along a line.
+        is_in_a_blob = company >= np.interp(share, *_COMPANY)
+        lines = channel.around(places, _LINES.reshape(-1, 2)).reshape(-1, *_LINES.shape[:2])
+        alike, at_end = np.abs(lines - own[:, None, None]) < 3 * sigma[:, None, None], np.isin(lines, channel.ends)
+        is_on_a_line = ((alike.sum(axis=2) >= 4) & (alike | at_end).all(axis=2) & (alike & ~at_end).any(axis=2)).any(
+            axis=1
+        )
+        wrong = ~((distance < _SALT_MISFIT * sigma) | is_in_a_blob | is_on_a_line)
         channel.mark(places[wrong], middle[wrong])
 
 
@@ -94,8 +109,13 @@ def _has_only_bright_detail(channel: Channel) -> bool:
     glance = np.zeros(channel.inner.shape, bool)
     glance.ravel()[:: glance.size // _GLANCE | 1] = True
     places = channel.places(glance)
-    depths = (quantiles(channel.around(places, RIM), 0.3)[0] - channel.flat[places]) / channel.sigma_at(places)
-    return np.count_nonzero(depths > _DARK) <= _FEW_DARK * len(places)
+    own, sigmas = channel.flat[places], channel.sigma_at(places)
+    low, middle = quantiles(channel.around(places, RIM), 0.3, 0.5)
+    # The gaps between the lines of a spectrum are dark too, but one way only, and they make a level ground.
+    darkest, common = quantiles(middle, 0.08, 0.4)
+    if common - darkest < _LEVEL * np.median(sigmas):
+        low = np.min([low, *(quantiles(channel.around(places, line), 0.5)[0] for line in _LINES[:2])], axis=0)
+    return bool(np.count_nonzero(low - own > _DARK * sigmas) <= _FEW_DARK * len(places))
 
 
 def _mark_rays(channel: Channel, places: Places) -> None:
@@ -114,6 +134,8 @@ def _mark_rays(channel: Channel, places: Places) -> None:
         blur = np.sqrt(np.maximum(sides + _ALLOWANCE, 0.3).prod(axis=2))
         is_sharp = (blur < _SHARP * excess[:, None]) & (sides.max(axis=2) < excess[:, None])
         wrong = (excess > _RAY) & is_sharp.any(axis=1)
+        if np.count_nonzero(wrong) > max(_MOST_RAYS * channel.inner.size, 300):
+            return
         channel.mark(places[wrong], ground[wrong])
 
         touching = channel.beside(places[wrong], NEXT)
