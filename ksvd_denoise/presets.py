@@ -196,7 +196,7 @@ PRESETS = {
         ),
     ),
 }
-FILLING = replace(_FLAT_GUIDE, budget=1.13, recipes=(Recipe(math.inf, 5, _rounds([7], [32], 40, 0.65, flat=1.5)),))
+FILLING = replace(_FLAT_GUIDE, budget=0.8, recipes=(Recipe(math.inf, 5, _rounds([7], [32], 40, 1.0, flat=1.5)),))
 """How a picture is denoised in each step of filling its holes."""
 DEFAULT_PRESET = "balanced"
 _LONGEST_CUBIC = 512  # voxels in a patch

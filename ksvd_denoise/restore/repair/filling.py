@@ -9,7 +9,7 @@ from ...compute.jit import kernel
 Denoise = Callable[[np.ndarray, float], None]  # works in place on (channels, rows, columns), with this sigma
 
 _SWEEPS = 40
-_FIRST_SIGMA, _LAST_SIGMA = 0.16, 0.014  # of the picture's contrast
+_FIRST_SIGMA, _LAST_SIGMA = 0.13, 0.009  # of the picture's contrast
 _STEPS_AT_THE_NOISE = 3
 _MOMENTUM = 0.75
 _CELL, _AROUND = 32, 16  # pixels: the squares that are worked on, and how much of their surroundings
