@@ -49,7 +49,7 @@ def denoise(
     repair: bool = False,
     progress: Listener | None = None,
 ) -> Any:
-    """Remove the noise from an image, a stack of images, as a numpy, dask or xarray array.
+    """Remove the noise from an image, a volume or a video, as a numpy, dask or xarray array.
 
     Options left as None take the preset's value.
 
@@ -64,7 +64,8 @@ def denoise(
         A letter for each axis, such as "TZYX": Y and X, Z, T, S for the samples of a colour, C for channels that
         never mix, and I for unrelated pictures. By default they come from an xarray's names, or from `channel_axis`.
     channel_axis
-        "auto" takes a last axis of 3 or 4 for RGB or RGBA, and one of 1 for grey. Other leading axes are a stack.
+        "auto" takes a last axis of 3 or 4 for RGB or RGBA, and one of 1 for grey. Other leading axes are a stack,
+        which is denoised across its slices if they turn out to belong together.
     preset
         "fast", "balanced", "best", or "classic" for the K-SVD of Elad and Aharon (2006) with no refinement.
     threads

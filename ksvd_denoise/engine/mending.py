@@ -81,9 +81,11 @@ def _filled(
     scale = Scale(*middle_and_spread([sound]))
     planes, missing = scale.to_planes(sound._replace(valid=~unknown.all(axis=0)))
     unknown = unknown if missing is None else unknown | missing
-    for plane, flags in zip(planes, unknown, strict=True):
-        plane[flags] = 0
-        fill_missing(plane[None], flags)
+    planes[unknown] = 0
+    is_few = np.count_nonzero(marks == REPAIRED) <= _FEW_OUTLIERS * marks.size
+    if not is_few or (unknown & (marks != REPAIRED)).any():  # a few small holes need no first guess
+        for plane, flags in zip(planes, unknown, strict=True):
+            fill_missing(plane[None], flags)
     lowest, highest = planes.min(), planes.max()
     fill_smoothly(planes, unknown & (marks > 0))
     method = Method(FILLING, starting_dictionary(FILLING).for_planes(range(len(planes))), _NOISE_LEVEL)
@@ -97,6 +99,6 @@ def _filled(
         for step in colour:
             step.inverse(channels, Source(channels, None))
 
-    holes = marks > 0 if np.mean(marks == REPAIRED) > _FEW_OUTLIERS else marks == FILLED
+    holes = marks == FILLED if is_few else marks > 0
     fill_with_detail(planes, unknown, holes, (2.0, sigma / scale.unit), steps, denoise)
     return scale.to_pixels(planes.clip(lowest, highest, out=planes), sound, None, sound.pixels.dtype)
