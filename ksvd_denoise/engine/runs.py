@@ -81,8 +81,7 @@ def fit_across(
     # A group has one level of noise, so a quiet slice would be smoothed as much as the noisy ones beside it.
     if not treatment.levels.any() or (treatment.is_measured and changes_abruptly(whitened)):
         return None
-    assert settings.cubic
-    cubic = settings.for_depth(min(settings.cubic.patch_depth, whitened[0].outer.depth))
+    cubic = _cubic(settings, sample)
     lasting = lasting_of(whitened, min(settings.strength, 1), treatment.is_measured)
     lasting = lasting._replace(fixed=0.0) if treatment.maps else lasting  # a sensor's pattern is white; texture is not
     if lasting.still and not any(noise.sigma for noise in noises):  # the whole showed none: this is a run's texture
@@ -97,3 +96,20 @@ def fit_across(
     return Fitted(
         [(each[0], lasting.passes(method, flat)) for each, method in zip(treated, methods, strict=True)], dictionary
     )
+
+
+def learn_across(
+    noises: tuple[LayerNoise, ...],
+    sample: RunSample,
+    settings: Settings,
+    dictionary: Dictionary | None,
+    workers: Workers,
+    progress: Listener,
+) -> Dictionary:
+    treated = treatments_for(noises, without_outliers(sample.narrow), settings)
+    return dictionary or learn_from(treated, _cubic(settings, sample), workers, progress)
+
+
+def _cubic(settings: Settings, sample: RunSample) -> Settings:
+    assert settings.cubic
+    return settings.for_depth(min(settings.cubic.patch_depth, len(sample.narrow[0].pixels)))

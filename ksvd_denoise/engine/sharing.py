@@ -1,8 +1,9 @@
 """What is found from samples alone, to serve many pictures: a noise model, and one dictionary."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ..restore.learning import learn_planes, pool, training_batches
 from ..sparse.ksvd import Batch
 from .fit import Sigma, find_noise
 from .mending import without_outliers
-from .runs import fit_across
+from .runs import fit_across, learn_across
 from .sampling import Sample, samples_of
 from .tasks import Request, Task, list_tasks
 
@@ -36,20 +37,24 @@ def learn_for(
 ) -> Dictionary | None:
     """One dictionary for all slices of these images. Its atoms have depth if the first is best denoised across them."""
     first = requests[0]
-    if first.image.sequence_place is not None:
-        noise_tasks, chains = list_tasks(first)
-        with Workers(threads) as workers:
-            noises = [
-                task._replace(arguments=in_memory(task.arguments)).run(first.sigma, workers) for task in noise_tasks
-            ]
-            fitted = [
-                Task(fit_across, in_memory(chain.fit.arguments)).run(noise, workers, progress)
-                for noise, chain in zip(noises, chains[len(chains) // 2], strict=True)
-            ]
-        if all(fitted):
-            return Dictionary.joined([each.dictionary for each in fitted if each])
+    if first.image.sequence_place is not None and all(fitted := _on_middle_run(fit_across, first, threads, progress)):
+        return Dictionary.joined([each.dictionary for each in fitted])
     images = [(in_memory(samples_of(request.image)), request.sigma) for request in requests]
     return learn_shared(images, len(images), first.settings, threads, progress)
+
+
+def learn_with_depth(request: Request, threads: int | None = None, progress: Listener = ignore) -> Dictionary:
+    """From a sequence, whichever way suits it, so that the planes of a video all get atoms of one shape."""
+    return Dictionary.joined(_on_middle_run(learn_across, request, threads, progress))
+
+
+def _on_middle_run(function: Callable[..., Any], request: Request, threads: int | None, progress: Listener) -> list:
+    """For each layer, what a function gives in place of `fit_run`."""
+    noise_tasks, chains = list_tasks(request)
+    with Workers(threads) as workers:
+        noises = (Task(task.function, in_memory(task.arguments)).run(request.sigma, workers) for task in noise_tasks)
+        tasks = (Task(function, in_memory(chain.fit.arguments)) for chain in chains[len(chains) // 2])
+        return [task.run(noise, workers, progress) for task, noise in zip(tasks, noises, strict=True)]
 
 
 def learn_shared(

@@ -10,7 +10,7 @@ from ..noise.model import NoiseModel
 from ..progress import Listener
 from ..restore.dictionary import Dictionary
 from .sampling import samples_of
-from .sharing import learn_for, noise_of
+from .sharing import learn_with_depth, noise_of
 from .tasks import Request
 from .threads import Outcome, run_on_threads
 
@@ -45,7 +45,7 @@ class Stream:
             self.noise = noise_of(samples_of(measured), None, threads).steadied(self.noise)
             request = replace(request, sigma=self.noise)
         if self.shares_dictionary and not self.dictionary and len(run) > 1:
-            self.dictionary = learn_for([request], threads, progress)
+            self.dictionary = learn_with_depth(request, threads, progress)
         outcome = run_on_threads(
             replace(request, dictionary=self.dictionary or request.dictionary), threads, progress, dtype
         )

@@ -33,7 +33,7 @@ def test_the_map_has_the_shape_of_the_levels_that_a_run_removes(uneven, monkeypa
     monkeypatch.setattr(fit, "restore_planes", lambda planes, *_: restored.append(planes))
     run_on_threads(Request(image_of(uneven), None, settings_for(iterations=0)))
     [planes], found = restored, map_of(uneven)
-    removed = grid_of(planes.levels[:, 0, 0], CELL, planes.core)
+    removed = grid_of(planes.levels[:, 0], CELL, planes.core)[:, : found.shape[1]]
     np.testing.assert_allclose(found / found.mean(), removed / removed.mean(), rtol=1e-4)
     assert found.mean() == pytest.approx(15, rel=0.25) and found[0, -1, -1] > 2 * found[0, 0, 0]
 

@@ -48,7 +48,7 @@ def test_atoms_come_back_bit_for_bit_in_bytes_that_ignore_the_clock(monkeypatch)
     ("changes", "cause"),
     [
         ({"format_version": np.array(3), "atoms": None}, "version 3, which needs a newer"),
-        ({"patch_shape": np.array([2, 8, 8])}, "patch_shape does not fit"),
+        ({"format_version": np.array(2), "patch_shape": np.array([2, 8, 8])}, "patch_shape does not fit"),
         ({"format_version": np.array(0)}, "no format version 0"),
         ({"format_version": None}, "no array named format_version"),
         ({"atoms": np.array([[[{"pickled": 1}]]])}, "atoms has 3 axes of object"),
