@@ -14,7 +14,7 @@ from .atoms import lay_out
 from .coding import Goal, encode
 from .kmeans import iterate_means
 from .ksvd import Batch, Iteration, Learning, Stopping, iterate, learn
-from .starts import random_signals, row_norms, unit_rows
+from .starts import completed, random_signals, row_norms, unit_rows
 from .update import Rule
 
 MOST_ATOMS = 32_768  # their Gram matrix then takes 4 GB in float32
@@ -176,7 +176,7 @@ def _largest_bits(matrix: np.ndarray, no_sign: int, out: np.ndarray) -> None:
 
 def _start(problem: _Problem, n_atoms: int, init: Any, seed: int, unit_codes: bool) -> np.ndarray:
     if init is None:
-        start = random_signals(np.nan_to_num(problem.signals), n_atoms, np.random.default_rng(seed))
+        start = random_signals(completed(problem.signals), n_atoms, np.random.default_rng(seed))
     else:
         start = _matrix("init", init) / np.float64(problem.unit if unit_codes else 1)
         _check_atoms("init", start, problem.signals)

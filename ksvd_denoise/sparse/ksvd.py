@@ -12,7 +12,7 @@ from ..compute.workers import Workers
 from ..progress import Advance, ignore
 from .atoms import Atoms, dot, lay_out
 from .coding import Goal, encode
-from .starts import unit_rows
+from .starts import completed, unit_rows
 from .update import Rule, Users, sort_by_atom, update_atoms
 
 _DUPLICATE = 0.99  # the cosine above which two atoms count as one
@@ -117,7 +117,7 @@ def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np
     if not len(replaced):
         return atoms
     rows = atoms.rows[: atoms.n_atoms, : atoms.length]
-    rows[replaced] = unit_rows(np.nan_to_num(signals[worst]))
+    rows[replaced] = unit_rows(completed(signals[worst]))
     return lay_out(rows, workers, rounded=len(atoms.pairs) > 0)
 
 

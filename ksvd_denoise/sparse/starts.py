@@ -35,6 +35,15 @@ def _waves(length: int, count: int) -> np.ndarray:
     return waves
 
 
+def completed(signals: np.ndarray) -> np.ndarray:
+    """With the mean of each signal's other entries where it is NaN, so that it can serve as an atom."""
+    missing = np.isnan(signals)
+    if not missing.any():
+        return signals
+    means = np.nansum(signals, axis=1, keepdims=True) / np.maximum((~missing).sum(axis=1, keepdims=True), 1)
+    return np.where(missing, means, signals).astype(signals.dtype)
+
+
 def random_signals(signals: np.ndarray, n_atoms: int, rng: np.random.Generator) -> np.ndarray:
     """Non-zero signals drawn without replacement, and random directions where there are too few."""
     usable = np.flatnonzero(signals.any(axis=1))

@@ -178,6 +178,14 @@ def _restore_planes(state: State, corner: tuple[int, int], members: np.ndarray, 
             _restore_group(state, plane, members, rules, group)
 
 
+@step
+def _restore_flat(state: State, corner: tuple[int, int], members: np.ndarray, rules: _Rules, group: Group) -> None:
+    """The same with a depth that is a constant, so that the compiler drops the loops over slices."""
+    size, shape, patches, columns, mixing, trust, estimates, sweep = group
+    flat = Group(size, Shape(shape.side, 1, 0), patches, columns, mixing, trust, estimates, sweep)
+    _restore_planes(state, corner, members, rules, flat)
+
+
 @kernel
 def _paint(
     state: State, matched: np.ndarray, tops: np.ndarray, lefts: np.ndarray, rules: _Rules, search: Search, group: Group
@@ -186,7 +194,7 @@ def _paint(
         for top in tops:
             if _has_noise(state, top, left, group.shape):
                 find_group(matched, rules.last, (top, left), group.shape.side, group.size, search)
-                _restore_planes(state, (top, left), search.members, rules, group)
+                _restore_flat(state, (top, left), search.members, rules, group)
 
 
 @kernel
