@@ -22,6 +22,7 @@ from ..restore.scales import Method, Planes, restore_planes
 
 _LEAST_NOISE = 0.008  # of half the contrast: what is assumed of a clean picture
 _FEW_OUTLIERS = 0.01  # of the pixels: so few are only filled smoothly
+_FAR_OUT = 1e6  # halves of the contrast
 _NOISE_LEVEL = 20  # as `Method` takes it
 
 
@@ -34,8 +35,11 @@ def outliers_in(one: Cutout) -> np.ndarray:
     """Of a single slice, as bool (channels, rows, columns)."""
     scale = Scale(*middle_and_spread([one]))
     planes, missing = scale.to_planes(one)
-    if missing is not None:
-        planes[:, missing] = np.nan
+    if missing is not None:  # of which some only lie too far out for the planes: they are brought nearer
+        with np.errstate(all="ignore"):
+            values = (one.pixels[missing].T - np.float64(scale.centre)) / scale.unit
+        holds_data = np.isfinite(one.pixels[missing]).all(axis=1) & (True if one.valid is None else one.valid[missing])
+        planes[:, missing] = np.where(holds_data, values.clip(-_FAR_OUT, _FAR_OUT), np.nan)
     least = 0.7 / scale.unit if one.pixels.dtype.kind != "f" else 0
     return np.stack([find_outliers(plane, least, _LEAST_NOISE, may_have_rays=len(planes) == 1) for plane in planes])
 

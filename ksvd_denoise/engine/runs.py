@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compute.workers import Workers
-from ..noise.estimate.lasting import changes_abruptly, lasting_of, noise_between
+from ..noise.estimate.lasting import changes_abruptly, lasting_of, noise_between, repeats_slices
 from ..noise.model import LayerNoise
 from ..noise.treatment import treatments_for
 from ..presets import Settings, Way
@@ -72,6 +72,8 @@ def fit_across(
     progress: Listener,
 ) -> Fitted | None:
     """None if the slices are best left apart."""
+    if repeats_slices(sample.narrow):  # copies tell nothing about each other's noise
+        return None
     narrow = without_outliers(sample.narrow)
     if len(noises) == 1 and noises[0].is_measured and not noises[0].sigma:
         noises = noise_between(narrow) or noises

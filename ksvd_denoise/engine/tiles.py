@@ -12,7 +12,8 @@ from ..restore.scales import MARGIN
 TILE_SIDE = 1440  # at most
 _READ_MARGIN = 160  # pixels around a tile that feed its coarse scales: 40 of the quarter scale's
 # A sequence is cut into runs of slices, and each run into narrower tiles.
-_RUN_TILE_SIDES = {1: 544, 3: 384}  # by the number of channels
+_RUN_TILE_SIDE = 384
+_RUN_TILE_SIDES = {1: 544, 3: _RUN_TILE_SIDE}  # by the number of channels: slices up to this size stay whole
 _RUN_READ_MARGIN = 64
 LEAST_RUN, _LONGEST_RUN, _RUN_PIXELS = 32, 256, 4_000_000  # small slices make longer runs, of so many pixels
 DEPTH_MARGIN = 4  # slices before and after a run that are restored with it, and then dropped
@@ -49,6 +50,7 @@ def tiles_of(layer: Cutout, run: range = range(1), depth_margin: int = DEPTH_MAR
     side, margin = TILE_SIDE, _READ_MARGIN
     if bounds.depth > 1:
         side, margin = _RUN_TILE_SIDES[layer.pixels.shape[-1]], _RUN_READ_MARGIN
+        side = side if max(bounds.height, bounds.width) <= side else min(side, _RUN_TILE_SIDE)
     front, back = max(run.start - depth_margin, 0), min(run.stop + depth_margin, bounds.depth)
     cores = [
         Region(top, left, bottom - top, right - left, run.start, len(run))

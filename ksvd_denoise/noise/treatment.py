@@ -138,7 +138,7 @@ def _steadied(levels: np.ndarray) -> np.ndarray:
 def _planes(source: Source, levels: np.ndarray) -> Planes:
     _, depth, height, width = source.noisy.shape
     whole = Region(0, 0, height, width, 0, depth)
-    return Planes(source.noisy, whole, whole, levels)
+    return Planes(source.noisy, whole, whole, levels, missing=source.missing)
 
 
 def _slices(source: Source, n_planes: int) -> list[Source]:

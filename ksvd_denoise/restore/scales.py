@@ -42,6 +42,7 @@ class Planes(NamedTuple):
     # One value may serve all over, and planes at the end that have no noise may be left out.
     levels: np.ndarray
     cell: int = CELL  # pixels for each value of a map
+    missing: np.ndarray | None = None  # of a sample: the gaps, which `values` has filled
 
     def slice_at(self, front: int) -> "Planes":
         """A view, as a picture on its own."""

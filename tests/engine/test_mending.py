@@ -118,3 +118,11 @@ def test_the_lines_of_a_spectrum_are_not_bad_columns(rng):
 )
 def test_pictures_with_nothing_to_repair_stay_as_they_are(image):
     np.testing.assert_array_equal(denoise(image, repair=True), image)
+
+
+@pytest.mark.parametrize("hottest", [np.uint32(2**32 - 1), np.float32(1e30), np.float64(-1e300)])
+def test_a_pixel_at_the_end_of_its_type_is_repaired(rng, hottest):
+    image = rng.poisson(12, (64, 64)).astype(hottest.dtype)
+    image[20, 20] = hottest
+    assert denoise(image, repair=True)[20, 20] == pytest.approx(12, abs=4)
+    assert estimate_noise(image, repair=True).sigma == pytest.approx(12**0.5, rel=0.2)

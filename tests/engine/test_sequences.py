@@ -197,3 +197,24 @@ def test_frames_tell_noise_from_detail_that_is_as_fine(zoom):
 def test_clean_video_keeps_its_fine_still_texture(data):
     clean = tifffile.imread(data / "sequences/tennis.tif").astype(np.float32)
     assert psnr(clean, denoise(clean) + 1e-3) > 46
+
+
+@pytest.mark.parametrize("sigma", [20, None])
+@pytest.mark.parametrize("blank", [0, np.nan])
+@pytest.mark.parametrize("kept", ["last slices", "ball", "bar"])
+def test_blank_slices_and_backgrounds_do_not_hide_the_noise(kept, blank, sigma):
+    clean = pan(24, pace=1)
+    depth, rows, columns = np.indices(clean.shape)
+    inside = {
+        "last slices": depth >= 15,
+        "ball": np.hypot(np.hypot(rows - 32, columns - 36), 2 * depth - 24) < 27,
+        "bar": columns > 42,
+    }[kept]
+    image = np.where(inside, noisy(clean), blank)
+    across, apart = (denoise(image, sigma, axes=axes, preset="fast")[inside] for axes in ("TYX", "IYX"))
+    assert psnr(clean[inside], across) > psnr(clean[inside], apart) + 0.5
+
+
+@pytest.mark.parametrize("order", [[0] * 6, [0, 1, 2, 3, *[3] * 8], np.arange(12) // 2])
+def test_repeated_frames_are_no_worse_than_one_by_one(order):
+    assert gain_over_one_by_one(pan(6)[order], noisy(pan(6))[order], None, preset="fast") >= 0
