@@ -19,13 +19,13 @@ WORKER_MEMORY = 640_000_000
 CHUNK = 1024
 
 
-def costs(pixels: np.ndarray, extension: str, *presets: str) -> list[Cost]:
+def costs(pixels: np.ndarray, extension: str, *presets: str, axes: tuple[str, ...] = ()) -> list[Cost]:
     """What the command takes for this picture with each preset, measuring the noise itself."""
     with scratch() as folder:
         source, target = save(pixels, folder / f"in.{extension}"), folder / f"out.{extension}"
         for preset in presets:  # so that compiling is not counted
             run(save(pixels[:64, :64], folder / f"tiny.{extension}"), target, "--preset", preset)
-        return [cost(source, target, "--preset", preset) for preset in presets]
+        return [cost(source, target, "--preset", preset, *axes) for preset in presets]
 
 
 def cluster_of(n_workers: int, memory_limit: int | str = "auto") -> LocalCluster:
@@ -62,9 +62,11 @@ def huge_tiff(options: Options) -> None:
 
 
 def long_stack(options: Options) -> None:
-    """A grey TIFF of 2,000 slices of 512x512, through the command with `fast`."""
+    """A grey TIFF of 2,000 unrelated slices of 512x512, through the command with `fast`, one by one."""
     stack = cuts(noisy_8_bit(grey(photo_20mp(options))), options.count(2000), 512, 512)
-    print_table(["slices", "seconds", "peak MB"], [[len(stack), *costs(stack, "tif", "fast")[0]]])
+    print_table(
+        ["slices", "seconds", "peak MB"], [[len(stack), *costs(stack, "tif", "fast", axes=("--axes", "IYX"))[0]]]
+    )
 
 
 def zarr_store(options: Options) -> None:

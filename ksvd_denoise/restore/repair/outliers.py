@@ -51,7 +51,12 @@ def _mark_lines(values: np.ndarray, found: np.ndarray, sigmas: np.ndarray) -> No
     for stretch in np.array_split(np.arange(height), max(height // _LINE_LENGTH, 1)):
         picks = stretch[:: max(len(stretch) // _LINE_SAMPLES, 1)]
         lines, sigma = np.pad(values[picks], [(0, 0), (3, 3)], "reflect").T, sigmas[picks].mean(axis=0)
-        shifted = [lines[at : at + width] for at in range(7)]
+        sides = lines[1 : width + 1], lines[5 : width + 5]
+        rough = np.nan_to_num(lines[3 : width + 3] - (np.fmax(*sides) + np.fmin(*sides)) / 2).mean(axis=1)
+        suspects = np.flatnonzero(np.abs(rough) > sigma)
+        if not len(suspects):
+            continue
+        shifted = [lines[suspects + at] for at in range(7)]
         ground = np.sort([*shifted[:3], *shifted[4:]], axis=0)[2:4].mean(axis=0)
         low, middle, high = quantiles(shifted[3] - ground, 0.2, 0.5, 0.8)
         sign, size = np.sign(middle), np.abs(middle)
@@ -59,11 +64,10 @@ def _mark_lines(values: np.ndarray, found: np.ndarray, sigmas: np.ndarray) -> No
         # A line that the optics drew is blurred into both of its neighbours.
         is_sharp = (np.minimum(before, after) < 0.12 * size) & (np.maximum(two_before, two_after) < 0.15 * size)
         is_stuck = np.ptp(shifted[3], axis=1) == 0
-        size[[0, -1]] *= is_stuck[[0, -1]]  # many pictures have a dark line for an edge
+        size *= is_stuck | (suspects % (width - 1) > 0)  # many pictures have a dark line for an edge
         is_steady = np.where(sign > 0, low, -high) > np.where(is_stuck, -np.inf, 0.3 * size)
-        for column in np.flatnonzero(
-            (size > 2 * sigma) & is_sharp & is_steady & (np.maximum(before, after) < 4 * size)
-        ):
+        is_bad = (size > 2 * sigma[suspects]) & is_sharp & is_steady & (np.maximum(before, after) < 4 * size)
+        for column in suspects[is_bad]:
             span = np.s_[stretch[0] : stretch[-1] + 1, column]
             found[span], values[span] = found[span] | np.isfinite(values[span]), np.nan
 
