@@ -108,7 +108,7 @@ def stream(options: Options) -> None:
     with scratch() as folder:
         for extension in ("ppm", "png"):
             data = b"".join(save(frame, folder / f"frame.{extension}").read_bytes() for frame in frames)
-            calls[f"{extension.upper()} pipe"] = partial(run, "-", "-", "--preset", "fast", stdin=data)
+            calls[f"{extension.upper()} pipe"] = partial(run, "-", "-", "--preset", "fast", "--axes", "IYX", stdin=data)
     denoise(frames[0], preset="fast")
     timings = side_by_side(calls, options.slow_rounds, warm=False)
     rates = ([name, len(frames) / timing.seconds] for name, timing in timings.items())

@@ -26,7 +26,7 @@ def test_outliers_are_kept_and_named_unless_repair_is_asked_for(ksvd):
     count = ran.records[0]["repaired"]  # a bright neighbour may be taken for the fringe of a ray
     assert 25 <= count < 32 and ran.records[0]["filled"] == 0 and ran.says_only(f"{count} pixels repaired")
     assert rms(load("out.tif"), scene()) < 6
-    assert f"{count} pixels were repaired" in Path("r.html").read_text(encoding="utf-8")
+    assert f"{count} repaired (yellow)" in Path("r.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("white", [np.uint8(255), np.uint16(1)])

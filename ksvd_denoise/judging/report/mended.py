@@ -25,7 +25,7 @@ def mended_section(selection: Selection) -> str:
         shown = np.maximum.reduceat(shown, np.arange(0, shown.shape[axis], step), axis)
     label = selection.label(selection.opening)
     return (
-        f'<section class="wide" id="mended"><h2>Mended</h2><p>{np.count_nonzero(marks == REPAIRED):,} pixels were '
+        f'<section class="wide" id="mended"><h2>Mended</h2><p>Pixels: {np.count_nonzero(marks == REPAIRED):,} '
         f"repaired (yellow) and {np.count_nonzero(marks == FILLED):,} filled in (blue).</p>"
         f'<figure><img alt="The mended pixels" src="{data_url(upright(_COLOURS[shown], run.orientation))}">'
         f"<figcaption>{label}</figcaption></figure></section>"

@@ -147,3 +147,13 @@ def test_the_noise_map_follows_the_run(tab, report, rng):
     assert float(tab.text("#map .scale").split()[1]) == pytest.approx(24, rel=0.2)
     report("in.png", "out.png", "--preset", "fast", "--sigma", 12)
     assert "sigma is 12 all over" in tab.text("#map")
+
+
+def test_what_was_repaired_is_counted_and_shown_in_its_place(tab, report):
+    pixels = noisy(200, 320, 3).astype(np.uint16)
+    pixels[150, 80] = 4000
+    report(save("in.tif", pixels), "out.tif", "--preset", "fast", "--repair")
+    assert "1 repaired (yellow) and 0 filled in" in tab.text("#mended")
+    tab.run("document.querySelector('#mended').scrollIntoView()")
+    shown = tab.screenshot("#mended img")
+    assert np.argwhere(shown > 60).mean(axis=0) / shown.shape == pytest.approx([0.75, 0.25], abs=0.02)
