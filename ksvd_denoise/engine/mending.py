@@ -65,7 +65,7 @@ def mend(cutout: Cutout, sigma: float, steps: int, workers: Workers) -> Mended:
         if pixels.dtype.kind == "f":
             absent |= ~np.isfinite(one.pixels).all(axis=2)
         outliers = outliers_in(one) if one.repairs else np.zeros((pixels.shape[3], *absent.shape), bool)
-        sound = np.asarray(~(absent | outliers.any(axis=0)))
+        sound: np.ndarray = ~absent & ~np.any(outliers, axis=0)
         if sound.any():
             marks[at][outliers.any(axis=0)] = REPAIRED
             marks[at][absent & (False if one.holes is None else one.holes)] = FILLED
