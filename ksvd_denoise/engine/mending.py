@@ -65,7 +65,7 @@ def mend(cutout: Cutout, sigma: float, steps: int, workers: Workers) -> Mended:
         if pixels.dtype.kind == "f":
             absent |= ~np.isfinite(one.pixels).all(axis=2)
         outliers = outliers_in(one) if one.repairs else np.zeros((pixels.shape[3], *absent.shape), bool)
-        sound: np.ndarray = ~absent & ~np.any(outliers, axis=0)
+        sound = ~(absent | outliers.any(axis=0))
         if sound.any():
             marks[at][outliers.any(axis=0)] = REPAIRED
             marks[at][absent & (False if one.holes is None else one.holes)] = FILLED
@@ -83,7 +83,7 @@ def _filled(
 ) -> np.ndarray:
     """The pixels of a slice, with its `unknown` samples (channels, rows, columns) made up, and well at the `marks`."""
     scale = Scale(*middle_and_spread([sound]))
-    planes, missing = scale.to_planes(sound._replace(valid=~unknown.all(axis=0)))
+    planes, missing = scale.to_planes(sound._replace(valid=np.asarray(~unknown.all(axis=0))))
     unknown = unknown if missing is None else unknown | missing
     planes[unknown] = 0
     is_few = np.count_nonzero(marks == REPAIRED) <= _FEW_OUTLIERS * marks.size

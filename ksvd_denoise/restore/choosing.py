@@ -78,9 +78,8 @@ def _boxes(sample: list[Planes], own: slice) -> list[Planes]:
     _, depth, height, width = sample[0].values.shape
     n_pixels = _SHARE * len(sample) * depth * height * width
     side = _WIDER_SIDE if n_pixels > _DEPTH * _WIDER_SIDE**2 else _SIDE  # wide enough for fast motion, if affordable
-    varied = [at for at in range(own.start, own.stop) if any(np.ptp(each.values[0, at]) for each in sample)] or [
-        own.start
-    ]
+    slices = range(own.start, own.stop)
+    varied = [at for at in slices if any(np.ptp(each.values[0, at]) for each in sample)] or list(slices)
     front = max(min(varied[len(varied) // 2] - _DEPTH // 2, depth - _DEPTH), 0)
     whole = Region(0, 0, min(side, height), min(side, width), 0, min(_DEPTH, depth))
     first = max(own.start - front, 0)
