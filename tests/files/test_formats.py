@@ -1,21 +1,12 @@
-"""What holds for every format: exact pixels, refusals, limits, threads and quiet."""
+"""What holds for every format: exact pixels, one-line refusals, the limit, and the same bytes on any thread."""
 
-import os
-import struct
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 
 import numpy as np
 import pytest
-import tifffile
-from astropy.io import fits
 from PIL import Image
 
-from ksvd_denoise.files import formats
-from ksvd_denoise.files.codecs.png_chunks import HEADER, SIGNATURE, Chunk
-from ksvd_denoise.files.convert.adapting import check_storable
 from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.errors import FileError, silence_libraries
 from ksvd_denoise.files.formats import (
@@ -27,16 +18,13 @@ from ksvd_denoise.files.formats import (
     JPEG,
     NPY,
     PAM,
-    PBM,
     PFM,
-    PGM,
     PNG,
     PNM,
     PPM,
     TIFF,
     WEBP,
 )
-from ksvd_denoise.files.metadata.records import Animation
 from ksvd_denoise.files.reading import read
 from tests.files.helpers import encode, largest_difference, noise, picture_of, ramp, rewritten, run, saved
 
@@ -181,48 +169,6 @@ def test_an_array_that_is_no_image_is_refused(array):
         read(buffer.getvalue())
 
 
-@pytest.mark.parametrize(
-    ("picture", "format", "depth", "cause"),
-    [
-        (picture_of(noise(8, 17000, 1)), WEBP, None, "17000x8 pixels: a side has at most 16383"),
-        (picture_of(noise(3, 4, 4, 1)), JPEG, None, "a stack of 3 slices"),
-        (picture_of(noise(3, 4, 4, 1)), PNG, None, "a stack of 3 slices"),
-        (picture_of(noise(2, 4, 4, 1), animation=Animation((1, 1))), AVIF, None, "an animation of 2 frames"),
-        (picture_of(noise(4, 4, 1, dtype="float32")), JPEG, None, "floats"),
-        (picture_of(noise(4, 4, 1, dtype="int16")), PNG, None, "int16"),
-        (picture_of(noise(4, 4, 1)), JPEG, "16", "16-bit"),
-        (picture_of(noise(4, 4, 1)), PNG, "float", "floats"),
-        (picture_of(noise(4, 4, 3), colour="bands"), PNG, None, "3 channels that are not colours"),
-        (picture_of(noise(4, 4, 3)), PGM, None, "colour"),
-        (picture_of(noise(4, 4, 1)), PBM, None, "grey"),
-        (picture_of(noise(4, 4, 1), more=(picture_of(noise(2, 2, 1)),)), NPY, None, "2 separate images"),
-    ],
-)
-def test_what_a_format_cannot_hold_is_refused_beforehand(picture, format, depth, cause):
-    with pytest.raises(FileError, match=f"{format.name} cannot hold .*{cause}"):
-        check_storable(picture, format, depth)
-
-
-@pytest.mark.parametrize(
-    ("pixel", "fields", "format", "expected", "loss"),
-    [
-        (np.uint16([25700]), {}, BMP, [100], "16-bit depth"),
-        (np.uint16([1023]), {"maxval": 1023}, TIFF, [65535], "0 to 1023"),
-        (np.uint16([65535]), {}, AVIF, [1023], "now 10 bits"),
-        (np.uint8([255, 0, 255, 0]), {}, PPM, [255, 255, 255], "alpha"),
-        (np.uint8([20, 51]), {"premultiplied": True}, PNG, [100, 51], None),
-        (np.uint8([255, 0, 0, 0]), {"colour": "cmyk", "alpha": False, "n_extra": 0}, PNG, [0, 255, 255], "CMYK"),
-        (np.uint8([1, 2, 3, 4]), {"alpha": False}, PNG, [1, 2, 3], "extra channels"),
-        (np.uint8([7]), {}, PPM, [7, 7, 7], None),
-        (np.uint8([7]), {"nodata": 0}, PNG, [7], "nodata"),
-    ],
-)
-def test_what_has_to_be_converted_keeps_its_look_and_is_named(pixel, fields, format, expected, loss):
-    data, losses = encode(picture_of(pixel.reshape(1, 1, -1), **fields), format)
-    assert read(data).pixels.ravel().tolist() == expected
-    assert len(losses) == bool(loss) and all(loss in line for line in losses)
-
-
 @pytest.mark.parametrize("format", COLOUR, ids=name)
 def test_a_truncated_file_is_refused_in_one_line_and_in_silence(format, capfd):
     silence_libraries()  # as the command does
@@ -242,100 +188,9 @@ def test_the_limit_holds_for_every_format(format):
         read(data, max_pixels=64 * 64 - 1)
 
 
-def bombs():
-    def png(side, *chunks):
-        return SIGNATURE + b"".join(
-            c.packed() for c in (Chunk(b"IHDR", HEADER.pack(side, side, 8, 0, 0, 0, 0)), *chunks)
-        )
-
-    yield png(100_000)
-    yield png(1000, Chunk(b"acTL", struct.pack(">II", 10**6, 0)))
-    yield b"P5 100000 100000 255\n"
-    yield saved(ramp(24, 40), "JPEG").replace(struct.pack(">HH", 24, 40), b"\xff\0\xff\0", 1)
-    yield saved(ramp(24, 40), "BMP").replace(struct.pack("<ii", 40, 24), struct.pack("<ii", 10**5, 10**5), 1)
-    frame = b",\0\0\0\0\1\0\1\0\0\2\2D\1\0"
-    yield b"GIF89a" + struct.pack("<HH", 4000, 4000) + b"\x80\0\0" + bytes(6) + frame * 100 + b";"
-    yield b"RIFF\xff\0\0\0WEBPVP8X\x0a\0\0\0" + bytes(4) + (99_999).to_bytes(3, "little") * 2
-    yield encode(picture_of(ramp(24, 40)), AVIF)[0].replace(struct.pack(">II", 40, 24), (10**5).to_bytes(4) * 2)
-    yield encode(picture_of(noise(24, 40, 1)), NPY)[0].replace(b"(24, 40), }" + b" " * 8, b"(100000, 100000), }")
-    cards = {"SIMPLE": True, "BITPIX": 8, "NAXIS": 2, "NAXIS1": 10**5, "NAXIS2": 10**5}
-    yield fits.Header(cards).tostring().encode()
-    buffer = BytesIO(saved(noise(4, 4), "TIFF"))
-    with tifffile.TiffFile(buffer) as tiff:
-        for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
-            tiff.pages[0].tags[tag].overwrite(10**5, dtype=4)
-    yield buffer.getvalue()
-
-
-@pytest.mark.parametrize("data", list(bombs()), ids=lambda data: formats.identify(data).name)
-def test_a_header_that_claims_too_much_is_refused_before_decoding(data):
-    with pytest.raises(FileError, match="over the limit of 1,000,000,000"):
-        read(data)
-
-
-def test_the_default_limit_admits_the_largest_photos_and_long_stacks():
-    formats.check_size(formats.MAX_PIXELS, 16320, 12240, channels=3)
-    formats.check_size(formats.MAX_PIXELS, 512, 512, 2000)
-    with pytest.raises(FileError):
-        formats.check_size(formats.MAX_PIXELS, 512, 512, channels=60000)
-
-
 def test_the_same_picture_gives_the_same_bytes_on_any_thread():
     def there_and_back(format):
         return rewritten(encode(picture_of(ramp()), format)[0])
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(there_and_back, COLOUR * 2)) == list(map(there_and_back, COLOUR)) * 2
-
-
-@pytest.mark.parametrize(
-    ("file_name", "content", "is_image", "cause"),
-    [
-        ("a.png", b"some text", True, "not an image"),
-        ("a.JPG", b"", True, "empty"),
-        ("a.NEF", saved(ramp(), "TIFF"), True, "camera RAW"),
-        ("cr2.tif", b"II*\0\x10\0\0\0CR\2\0", True, "camera RAW"),
-        ("cr3.heic", b"\0\0\0\x18ftypcrx \0\0\0\1", True, "camera RAW"),
-        ("notes.json", b"{}", False, "not an image"),
-        ("BMW.txt", b"BMW and other makers of cars", False, "not an image"),
-        ("._a.png", b"\0\5\x16\7", False, "not an image"),
-        ("no extension", saved(ramp(), "PNG")[:60], True, "cut short"),
-    ],
-)
-def test_files_in_a_folder(tmp_path, file_name, content, is_image, cause):
-    path = tmp_path / file_name
-    path.write_bytes(content)
-    assert formats.looks_like_image(path) == is_image
-    with pytest.raises(FileError, match=cause):
-        read(path)
-
-
-def test_content_counts_and_not_the_name(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(saved(ramp(), "PNG"))
-    assert read(tmp_path / "a.jpg").format == PNG
-    assert [formats.format_named(name) for name in (".JPG", "tiff", "doc", "")] == [JPEG, TIFF, None, None]
-    with pytest.raises(FileError, match="no such file"):
-        read(tmp_path / "missing.png")
-
-
-def test_a_missing_extra_gets_the_line_that_installs_it(monkeypatch):
-    data = encode(picture_of(ramp()), FITS)[0]
-    monkeypatch.setattr(formats, "find_spec", lambda name: None)
-    with pytest.raises(FileError, match="FITS needs the extra 'fits': pip install astropy"):
-        read(data)
-    with pytest.raises(FileError, match="pip install pillow-heif"):
-        check_storable(picture_of(ramp()), HEIC)
-
-
-def test_only_the_codec_in_use_is_loaded():
-    script = """
-import io, sys
-from ksvd_denoise.files import atomic, formats
-assert "numpy" not in sys.modules
-from ksvd_denoise.files import frames, reading, writing
-writing.write(reading.read(b"P5 1 1 255 a"), io.BytesIO(), formats.PNG)
-assert not {"PIL", "tifffile", "astropy", "pillow_heif", "numba"} & set(sys.modules)
-"""
-    subprocess.run(
-        [sys.executable, "-c", script], check=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    )

@@ -7,10 +7,11 @@ from rasterio.io import MemoryFile
 
 from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.errors import FileError
-from ksvd_denoise.files.formats import PNG
+from ksvd_denoise.files.formats import NPY, PNG
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
 from tests.files.helpers import FAULTS, fault, noise, rewritten
+from tests.files.tiffs import GEO_KEYS, at_depth, corner, opened, pages, tiff
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -103,3 +104,38 @@ def test_a_palette_map_reaches_the_engine_as_indices():
     image = read(fault("landcover.tif")).image
     assert image.axes == "YX" and len(np.unique(image.array)) == 5
     np.testing.assert_array_equal(image.array, tifffile.imread(FAULTS / "landcover.tif"))
+
+
+def geotiff(array, *tags):
+    return tiff(array, extratags=[GEO_KEYS, *tags], metadata=None)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "text", "value"),
+    [("int16", "-9999", -9999), ("float64", "-1.7e308", -1.7e308), ("float32", "-3.4028235e+38", np.finfo("f4").min)],
+)
+def test_nodata(dtype, text, value):
+    array = noise(8, 9, dtype=dtype)
+    array[2, 3] = value
+    data = geotiff(array, (42113, "s", 0, text, False))
+    assert np.argwhere(~read(data).image.valid).tolist() == [[2, 3]]
+    assert opened(rewritten(data)[0]).pages[0].tags[42113].value == text
+    for depth in ("8", "float"):
+        assert np.argwhere(~read(rewritten(data, change=at_depth(depth))[0]).image.valid).tolist() == [[2, 3]]
+    assert "the georeferencing" in rewritten(data, NPY)[1]
+
+
+def test_a_crop_stays_at_its_place_on_the_ground():
+    scaled = geotiff(noise(8, 9), (33550, "d", 3, (30, 20, 0)), (33922, "d", 6, (0, 0, 0, 1000, 5000, 0)))
+    assert opened(rewritten(scaled, change=corner)[0]).pages[0].tags[33922].value == (0, 0, 0, 1090, 4960, 0)
+    turned = geotiff(noise(8, 9), (34264, "d", 16, (2, 1, 0, 100, 1, -2, 0, 500, *[0] * 7, 1)))
+    matrix = opened(rewritten(turned, change=corner)[0]).pages[0].tags[34264].value
+    assert (matrix[3], matrix[7]) == (108, 499)
+
+
+def test_a_mask_page_marks_data_and_overviews_are_named():
+    mask = noise(8, 9) > 50
+    data = pages((noise(8, 9), {}), (mask, {"subfiletype": 4}), (noise(4, 5), {"subfiletype": 1}))
+    assert np.array_equal(read(data).image.valid, mask)
+    out, losses = rewritten(data)
+    assert np.array_equal(read(out).image.valid, mask) and any("reduced copies" in loss for loss in losses)
