@@ -9,7 +9,7 @@ from PIL import BmpImagePlugin
 
 from ...image.runs import row_runs
 from ..formats import BMP, Capacity
-from ..metadata.records import Metadata
+from ..metadata.records import Metadata, per_metre
 from ..picture import Picture
 from ..streams import read_exactly
 from .packing import PALETTE_LOSS, Indexed, index_again, nearest_levels, pack_rows, spread
@@ -23,7 +23,6 @@ _VERSION_5 = struct.Struct("<4I4s48xIII4x")
 _BGRA_MASKS = (0xFF0000, 0xFF00, 0xFF, 0xFF000000)
 _EMBEDDED, _SRGB = b"DEBM", b"BGRs"
 _PERCEPTUAL, _BIT_FIELDS = 4, 3
-_INCH = 0.0254
 
 BmpImagePlugin.USE_RAW_ALPHA = True  # ffmpeg and others put alpha in the fourth byte without declaring it
 
@@ -85,9 +84,9 @@ def _headers(picture: Picture, bits: int, table: bytes, data_size: int) -> bytes
     icc = picture.metadata.icc or b""
     size = _INFO.size + (_VERSION_5.size if icc or picture.alpha else 0)
     data_end = size + len(table) + data_size
-    per_metre = [min(round(dots / _INCH), 2**31 - 1) for dots in picture.metadata.dpi or (0, 0)]
+    resolution = per_metre(picture.metadata.dpi or (0, 0))
     compression = _BIT_FIELDS * picture.alpha
-    info = _INFO.pack(size, width, height, 1, bits, compression, data_size, *per_metre, len(table) // 4, 0)
+    info = _INFO.pack(size, width, height, 1, bits, compression, data_size, *resolution, len(table) // 4, 0)
     space = _EMBEDDED if icc else _SRGB
     info += _VERSION_5.pack(*_BGRA_MASKS, space, _PERCEPTUAL, data_end * bool(icc), len(icc))
     start = _FILE_HEADER.size

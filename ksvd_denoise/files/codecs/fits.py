@@ -20,6 +20,7 @@ from ..picture import Picture
 from ..streams import read_exactly
 from .fits_roles import is_side_image
 from .fits_units import CHECKSUMS, FitsUnits, Passenger, mosaic_period, shape_of, stored_dtype, without_checksums
+from .samples import from_physical, in_native_order, to_physical
 
 CAPACITIES = {FITS: Capacity("bands stack parts nodata maxval", None)}
 _RECORD = 2880
@@ -122,8 +123,7 @@ def _offset(dtype: np.dtype) -> int:
 
 def _physical(stored: np.ndarray, header: fits.Header) -> tuple[np.ndarray, float | None, bool]:
     """The values, the one that marks no data, and whether they were scaled to floats."""
-    if not stored.dtype.isnative:
-        stored = stored.byteswap(inplace=True).view(stored.dtype.newbyteorder())
+    stored = in_native_order(stored)
     scale, zero = header.get("BSCALE", 1), header.get("BZERO", 0)
     blank = header.get("BLANK") if stored.dtype.kind != "f" else None
     other_sign = np.dtype(f"{'i' if stored.dtype.kind == 'u' else 'u'}{stored.itemsize}")
@@ -133,10 +133,7 @@ def _physical(stored: np.ndarray, header: fits.Header) -> tuple[np.ndarray, floa
             stored += other_sign.type(zero)
         fits_type = blank is not None and np.iinfo(stored.dtype).min <= blank + zero <= np.iinfo(stored.dtype).max
         return stored, blank + zero if fits_type else None, False
-    is_exact_in_32 = stored.itemsize <= 2 and abs(zero) < abs(scale) * 2**19
-    values: np.ndarray = stored.astype(np.float32 if is_exact_in_32 else np.float64)
-    values *= scale
-    values += zero
+    values = to_physical(stored, scale, zero)
     if blank is not None:
         values[stored == blank] = np.nan
     return values, None, True
@@ -186,13 +183,10 @@ def _declare_type(header: fits.Header, dtype: np.dtype, nodata: float | None) ->
 def _to_stored(values: np.ndarray, header: fits.Header, scaled: bool, nodata: float | None) -> np.ndarray:
     dtype = stored_dtype(header)
     if scaled:
-        values = (values.astype(np.float64) - header.get("BZERO", 0)) / header.get("BSCALE", 1)
-        if dtype.kind != "f":
-            blank, limits = header.get("BLANK"), np.iinfo(dtype)
-            values = np.rint(np.clip(values, limits.min, np.nextafter(float(limits.max), 0)))
-            if blank is not None:
-                values[values == blank] += -1 if blank > 0 else 1
-                values[np.isnan(values)] = blank
+        values = from_physical(values, header.get("BSCALE", 1), header.get("BZERO", 0), dtype)
+        if dtype.kind != "f" and (blank := header.get("BLANK")) is not None:
+            values[values == blank] += -1 if blank > 0 else 1
+            values[np.isnan(values)] = blank
     elif dtype.kind == "f" and nodata is not None:
         values = np.where(values == nodata, np.nan, values)
     elif offset := _offset(values.dtype):

@@ -124,7 +124,7 @@ def _cropped_unit(unit: Passenger, size: tuple[int, ...], region: Region) -> Pas
     if not is_image(unit.header) or shape[-2:] != size:
         return unit
     data = np.frombuffer(unit.data, stored_dtype(unit.header), math.prod(shape)).reshape(shape)
-    cut = data[..., region.top : region.top + region.height, region.left : region.left + region.width]
+    cut = data[..., region.rows, region.columns]
     return Passenger(without_checksums(_moved(unit.header, region)), cut.tobytes())
 
 

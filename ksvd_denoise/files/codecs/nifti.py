@@ -18,6 +18,7 @@ from ..metadata.records import Metadata
 from ..picture import Picture
 from ..streams import read_exactly
 from .nifti_header import NiftiHeader
+from .samples import from_physical, to_physical
 from .voxels import read_voxels
 
 _DTYPES = (*(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)), "float32", "float64")
@@ -44,7 +45,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     scaling = (None, None) if sizes[-1][0] == "S" else fields.get_slope_inter()
     scaled = scaling not in ((None, None), (1, 0))
     picture = Picture.from_array(
-        _physical(stored, *scaling) if scaled else stored, NIFTI, "".join(letter for letter, _ in sizes)
+        to_physical(stored, *scaling) if scaled else stored, NIFTI, "".join(letter for letter, _ in sizes)
     )
     return replace(picture, metadata=Metadata(native=NiftiHeader(fields, extensions, scaled)), losses=losses)
 
@@ -57,14 +58,6 @@ def _check_content(fields: Nifti1Header) -> None:
         raise FileError("its NIfTI header says that it holds labels, which have no noise")
     if intent in _CIFTI or len(fields.get_data_shape()) < 2:
         raise FileError("the NIfTI file holds a list of values, not an image")
-
-
-def _physical(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
-    is_exact_in_32 = stored.itemsize <= 2 and abs(intercept) < abs(slope) * 2**19
-    values: np.ndarray = stored.astype(np.float32 if is_exact_in_32 else np.float64)
-    values *= slope
-    values += intercept
-    return values
 
 
 def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
@@ -84,8 +77,9 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     fields["vox_offset"] = len(fields.binaryblock) + len(header.extensions)
     file.write(fields.binaryblock + header.extensions)
     dtype = pixels.dtype if is_packed else fields.get_data_dtype()
+    slope, intercept = float(fields["scl_slope"]), float(fields["scl_inter"])
     for run in row_runs(pixels.shape):
-        values = _unscaled(pixels[run], fields) if header.scaled else pixels[run]
+        values = from_physical(pixels[run], slope, intercept, dtype) if header.scaled else pixels[run]
         file.write(np.ascontiguousarray(values, dtype).data)
     is_unmarked = not is_packed and (picture.alpha or picture.colour == "rgb")
     return ["the mark that the channels are colours or alpha"] * is_unmarked
@@ -113,11 +107,3 @@ def _set_dims(fields: Nifti1Header, dims: Sequence[int]) -> None:
     if len(dims) > _MOST_AXES:
         raise FileError(f"NIfTI cannot hold more than {_MOST_AXES} axes; use TIFF")
     fields["dim"][: len(dims) + 1] = len(dims), *dims
-
-
-def _unscaled(values: np.ndarray, fields: Nifti1Header) -> np.ndarray:
-    (slope, intercept), dtype = fields.get_slope_inter(), fields.get_data_dtype()
-    values = (values.astype(np.float64) - intercept) / slope
-    if dtype.kind == "f":
-        return values
-    return np.rint(np.clip(values, np.iinfo(dtype).min, np.nextafter(float(np.iinfo(dtype).max), 0)))

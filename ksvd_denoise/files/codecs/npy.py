@@ -13,6 +13,7 @@ from ..errors import FileError
 from ..formats import NPY, Capacity, check_size
 from ..metadata.records import Metadata, Native
 from ..picture import Picture
+from .samples import in_native_order
 
 CAPACITIES = {NPY: Capacity("alpha bands stack maxval", None)}
 
@@ -33,10 +34,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     *slices, height, width, channels = shape if has_channels else (*shape, 1)
     check_size(max_pixels, width, height, math.prod(slices), channels)
     file.seek(0)
-    array = npy.read_array(file, allow_pickle=False)
-    if not dtype.isnative:
-        array = array.byteswap(inplace=True).view(dtype.newbyteorder())
-    picture = Picture.from_array(array, NPY)
+    picture = Picture.from_array(in_native_order(npy.read_array(file, allow_pickle=False)), NPY)
     native = ChannelsLast() if has_channels else Native()
     return replace(picture, colour_is_guess=picture.colour == "rgb", metadata=Metadata(native=native))
 

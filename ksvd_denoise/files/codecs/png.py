@@ -39,10 +39,10 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     chunks, losses = _intact_chunks(file, max_pixels)
     if file.read(len(SIGNATURE)) == SIGNATURE:
         raise FileError("holds several PNG frames in a row; give it on standard input")
-    depth, colour_type = HEADER.unpack(chunks[0].data)[2:4]
+    _, _, depth, colour_type, *methods = HEADER.unpack(chunks[0].data)
     if depth not in _DEPTHS.get(colour_type, ()):
         raise FileError(f"damaged PNG file (there is no colour type {colour_type} of {depth} bits)")
-    if HEADER.unpack(chunks[0].data)[4:] not in ((0, 0, 0), (0, 0, 1)):
+    if methods not in ([0, 0, 0], [0, 0, 1]):
         raise FileError("damaged PNG file (its method of compression, filtering or interlacing is unknown)")
     last = {chunk.kind: chunk.data for chunk in chunks}
     if b"IDAT" not in last:

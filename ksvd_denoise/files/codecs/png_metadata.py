@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from ...image.region import Region
 from ..errors import FileError
-from ..metadata.records import ColourCodes, Metadata, Native, density_of
+from ..metadata.records import METRES_PER_INCH, ColourCodes, Metadata, Native, density_of, per_metre
 from .png_chunks import Chunk
 
 _TEXT = {b"tEXt", b"zTXt", b"iTXt"}
@@ -29,7 +29,6 @@ _ANY_XMP = (b"Raw profile type xmp\0", _XMP_KEY.encode() + b"\0")
 _HEX_PROFILES = {"exif": "exif", "APP1": "exif", "xmp": "xmp", "iptc": "iptc", "8bim": "iptc"}
 _IPTC_RESOURCE = re.compile(rb"8BIM\x04\x04\0\0(.{4})", re.DOTALL)
 _WITH_ALPHA = 4
-_INCH = 0.0254
 _MOST_INFLATED = 1 << 26
 _SRGB_GAMMA = 45455
 _SRGB_PRIMARIES = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
@@ -103,7 +102,7 @@ class _Translator:
         elif kind == b"pHYs":
             x, y, in_metres = struct.unpack(">IIB", data)
             if in_metres and x and y:
-                self.found["dpi"] = (x * _INCH, y * _INCH)
+                self.found["dpi"] = (x * METRES_PER_INCH, y * METRES_PER_INCH)
             elif not in_metres:
                 self.found["density"] = density_of(x, y)
         elif kind in _TEXT:
@@ -173,7 +172,6 @@ def _translated(metadata: Metadata) -> Iterator[Chunk]:
     if metadata.density:
         yield Chunk(b"pHYs", struct.pack(">IIB", *metadata.density, 0))
     elif metadata.dpi:
-        x, y = (min(round(dots / _INCH), 2**31 - 1) for dots in metadata.dpi)
-        yield Chunk(b"pHYs", struct.pack(">IIB", x, y, 1))
+        yield Chunk(b"pHYs", struct.pack(">IIB", *per_metre(metadata.dpi), 1))
     for key, text in metadata.text.items():
         yield Chunk(b"iTXt", key.encode("latin-1") + bytes(5) + text.encode(errors="replace"))

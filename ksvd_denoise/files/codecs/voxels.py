@@ -6,6 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..errors import CUT_SHORT, FileError
+from .samples import in_native_order
 
 _PIECE = 1 << 24  # gzip unpacks into a copy of what is asked for
 
@@ -19,9 +20,7 @@ def read_voxels(file: BinaryIO, shape: Sequence[int], dtype: np.dtype) -> tuple[
         if not count:
             raise FileError(CUT_SHORT)
         unread = unread[count:]
-    if not dtype.isnative:
-        voxels = voxels.byteswap(inplace=True).view(dtype.newbyteorder())
     has_more = False
     while piece := file.read(_PIECE):  # only at its end does gzip check the sum
         has_more |= bool(piece.strip(b"\0"))
-    return voxels, ("the data after the voxels",) * has_more
+    return in_native_order(voxels), ("the data after the voxels",) * has_more

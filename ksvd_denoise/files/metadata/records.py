@@ -11,6 +11,8 @@ from ...image.region import Region
 from .exif import Exif
 from .xmp import turned_upright, without_attachments, without_previews
 
+METRES_PER_INCH = 0.0254
+
 
 class Units(NamedTuple):
     """After a change of depth, the samples are (old - zero) * gain."""
@@ -127,9 +129,9 @@ class Metadata:
 
     def cropped(self, region: Region) -> "Metadata":
         """Previews go, since they would show what was cut away."""
-        exif = Exif.parse(self.exif).cropped(region.width, region.height).block()
-        native = self.native.cropped(region)
-        if Exif.parse(self.exif).has_maker_preview:
+        whole, native = Exif.parse(self.exif), self.native.cropped(region)
+        exif = whole.cropped(region.width, region.height).block()
+        if whole.has_maker_preview:
             native = replace(native, lost=(*native.lost, "the maker note (it holds a preview)"))
         return replace(self, exif=exif, xmp=self.xmp and without_previews(self.xmp), native=native)
 
@@ -140,6 +142,11 @@ def density_of(across: float, down: float) -> tuple[int, int] | None:
         return None
     less, more = Fraction(min(across, down) / max(across, down)).limit_denominator(65535).as_integer_ratio()
     return None if less in (0, more) else (less, more) if across < down else (more, less)
+
+
+def per_metre(dpi: tuple[float, float]) -> list[int]:
+    """Pixels per metre, as PNG and BMP store them."""
+    return [min(round(dots / METRES_PER_INCH), 2**31 - 1) for dots in dpi]
 
 
 def as_text(comment: bytes | None) -> dict[str, str]:
