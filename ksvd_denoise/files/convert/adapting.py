@@ -12,7 +12,7 @@ from ..metadata.exif import Exif
 from ..metadata.records import Metadata
 from ..picture import Picture
 from .depth import DTYPES, convert, to_integers, with_samples
-from .relabelling import as_filed
+from .relabelling import as_filed, as_labelled
 
 
 def check_storable(picture: Picture, format: Format, depth: Depth | None = None) -> None:
@@ -35,7 +35,9 @@ def _is_own(format: Format, picture: Picture) -> bool:
 
 def _parts_to_write(picture: Picture, format: Format) -> list[Picture]:
     if not picture.more or capacity_of(format).holds("parts"):
-        return [as_filed(part) if _is_own(format, part) else _in_colour(part, format) for part in picture.parts]
+        return [
+            as_filed(part) if _is_own(format, part) else _in_colour(as_labelled(part), format) for part in picture.parts
+        ]
     if picture.format == HEIC:  # it says which picture is the one to show
         return [picture.parts[0].losing("the pictures other than the primary one")]
     raise FileError(f"{format.name} cannot hold {len(picture.parts)} separate images; use TIFF")

@@ -12,9 +12,10 @@ def relabel(picture: Picture, axes: str) -> Picture:
     """With `axes`, in the order in which the file stores them, for each of its images that has as many."""
     if picture.axes.endswith("S") and len(picture.axes) == len(axes) + 1 and not set("SC") & set(axes.upper()):
         axes += "S"  # the colours go without saying
-    chosen = [part for part in picture.parts if len(part.axes) == len(axes)] or picture.parts
+    parts = picture.parts
+    chosen = [part for part in parts if len(part.axes) == len(axes)] or parts
     try:
-        return Picture.from_parts([_relabelled(part, axes) if part in chosen else part for part in picture.parts])
+        return Picture.from_parts([_relabelled(part, axes) if part in chosen else part for part in parts])
     except OptionError as error:
         raise FileError(f"--axes {error.problem}, read as {picture.axes}") from error
 
@@ -22,6 +23,12 @@ def relabel(picture: Picture, axes: str) -> Picture:
 def as_filed(picture: Picture) -> Picture:
     """Arranged as it was read, so that its own format stores it the way that it came."""
     return _relabelled(picture, picture.filed_axes) if picture.filed_axes else picture
+
+
+def as_labelled(picture: Picture) -> Picture:
+    """For another format. A palette and packed bits belong to the channels that the file had."""
+    has_new_channels = picture.filed_axes and channel_place(picture.filed_axes) != channel_place(picture.axes)
+    return replace(picture, palette=None, bits=None) if has_new_channels else picture
 
 
 def _relabelled(picture: Picture, axes: str) -> Picture:
