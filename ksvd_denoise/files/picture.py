@@ -116,7 +116,8 @@ class Picture:
 
     @property
     def white(self) -> float:
-        return self.full_scale or 1
+        """The greatest value of a sample, which in alpha is opaque. For floats it is 1."""
+        return 1 if self.pixels.dtype.kind == "f" else self.maxval or np.iinfo(self.pixels.dtype).max
 
     @property
     def full_scale(self) -> int | None:

@@ -133,9 +133,10 @@ def test_a_crop_stays_at_its_place_on_the_ground():
     assert (matrix[3], matrix[7]) == (108, 499)
 
 
-def test_a_mask_page_marks_data_and_overviews_are_named():
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+def test_a_mask_page_marks_data_and_overviews_are_named(dtype):
     mask = noise(8, 9) > 50
-    data = pages((noise(8, 9), {}), (mask, {"subfiletype": 4}), (noise(4, 5), {"subfiletype": 1}))
+    data = pages((noise(8, 9, dtype=dtype), {}), (mask, {"subfiletype": 4}), (noise(4, 5), {"subfiletype": 1}))
     assert np.array_equal(read(data).image.valid, mask)
     out, losses = rewritten(data)
     assert np.array_equal(read(out).image.valid, mask) and any("reduced copies" in loss for loss in losses)

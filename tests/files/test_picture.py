@@ -9,12 +9,12 @@ from PIL import Image, ImageOps
 from ksvd_denoise.files.convert.cropping import crop
 from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.errors import FileError
-from ksvd_denoise.files.formats import NPY, TIFF
+from ksvd_denoise.files.formats import FITS, NPY, TIFF
 from ksvd_denoise.files.metadata.records import Metadata
 from ksvd_denoise.files.reading import read
 from ksvd_denoise.files.writing import write
 from ksvd_denoise.image.region import Region
-from tests.files.helpers import noise, picture_of
+from tests.files.helpers import encode, noise, picture_of
 
 
 def row(values, dtype, **fields):
@@ -88,6 +88,12 @@ def test_floats_become_integers_by_their_range(floats, expected, loss):
     converted = with_samples(picture, picture.samples, "8")
     assert values(converted) == expected
     assert loss in converted.losses[0] if loss else not converted.losses
+
+
+def test_signed_alpha_is_opaque_at_the_top_of_its_type():
+    picture = picture_of(np.int16([[[-200, 32767], [-200, 0]]]))
+    assert with_samples(picture, picture.samples, "8").pixels[0, :, 1].tolist() == [255, 0]
+    assert values(read(encode(picture, FITS)[0])) == [-200, 32767]
 
 
 def test_alpha_follows_the_depth():

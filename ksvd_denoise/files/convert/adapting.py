@@ -162,7 +162,7 @@ def _unmultiplied(picture: Picture) -> np.ndarray:
 
 
 def _rounded(values: np.ndarray, picture: Picture) -> np.ndarray:
-    return np.rint(np.minimum(values, picture.full_scale)) if picture.full_scale else values
+    return np.rint(np.minimum(values, picture.white)) if picture.full_scale else values
 
 
 def _adapt_samples(picture: Picture, format: Format) -> Picture:
