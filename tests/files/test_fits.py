@@ -67,6 +67,13 @@ def test_scaled_integers_are_denoised_in_their_units_and_stored_the_same_way():
     np.testing.assert_array_equal(opened(encode(with_samples(picture, result, "float"))[0])[0].data, result)
 
 
+@pytest.mark.parametrize("depth", ["8", "16"])
+def test_the_blank_of_scaled_integers_does_not_mark_data_at_a_new_depth(depth):
+    picture = read(image(np.int16([[-32000, 0, 32000]]), BSCALE=0.25, BLANK=-32768))
+    out = encode(with_samples(picture, picture.samples, depth))[0]
+    assert read(out).image.valid is None and b"BLANK" not in out
+
+
 def test_blank_marks_no_data_and_becomes_nan_in_floats():
     picture = read(image(np.uint16([[0, 5]]), BLANK=-32768))
     assert picture.image.valid.tolist() == [[False, True]]

@@ -68,6 +68,8 @@ class FitsUnits(Native):
         stale = [] if units.are_same else [key for key in ("BUNIT", "DATAMIN", "DATAMAX") if key in header]
         for key in stale:
             del header[key]
+        if self.scaled:  # its gaps are NaN in the picture, and among the new samples the number would mark data
+            header.remove("BLANK", ignore_missing=True)
         return replace(self, header=header, scaled=False, lost=(*self.lost, *(f"the card {key}" for key in stale)))
 
 
