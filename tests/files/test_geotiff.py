@@ -125,6 +125,28 @@ def test_nodata(dtype, text, value):
     assert "the georeferencing" in rewritten(data, NPY)[1]
 
 
+@pytest.mark.parametrize("depth", [None, "8"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_nodata_among_four_bits(count, depth):
+    pixels = noise(8, 10, count) >> 4
+    data = from_gdal(pixels, nbits=4, nodata=15)
+    out, losses = rewritten(data, change=at_depth(depth))
+    for picture in read(data), read(out):
+        assert np.array_equal(picture.image.valid.reshape(pixels.shape), pixels != 15)
+    assert losses == ["the 4-bit depth (now 8 bits)"] * (count > 1)
+
+
+def test_the_lookup_table_of_four_bits_is_named_at_eight():
+    with MemoryFile() as file:
+        with file.open(driver="GTiff", width=16, height=1, count=1, dtype="uint8", nbits=4, nodata=0) as out:
+            out.write_colormap(1, {level: (level, 0, 255, 255) for level in range(16)})
+            out.write(np.arange(16, dtype=np.uint8).reshape(1, 1, 16))
+        data = file.read()
+    out, losses = rewritten(data, change=at_depth("8"))
+    assert by_gdal(out).ravel().tolist() == list(range(0, 256, 17)) and losses == ["the lookup table"]
+    assert opened(out).pages[0].photometric == tifffile.PHOTOMETRIC.MINISBLACK
+
+
 def test_a_crop_stays_at_its_place_on_the_ground():
     scaled = geotiff(noise(8, 9), (33550, "d", 3, (30, 20, 0)), (33922, "d", 6, (0, 0, 0, 1000, 5000, 0)))
     assert opened(rewritten(scaled, change=corner)[0]).pages[0].tags[33922].value == (0, 0, 0, 1090, 4960, 0)

@@ -52,7 +52,11 @@ def _keys(colours: np.ndarray) -> np.ndarray:
 
 def spread(levels: np.ndarray, bits: int) -> np.ndarray:
     """Grey of 1, 2 or 4 bits over 0 to 255."""
-    return levels.astype(np.uint8, copy=False) * np.uint8(255 // (2**bits - 1))
+    return levels.astype(np.uint8, copy=False) * np.uint8(spread_step(bits))
+
+
+def spread_step(bits: int) -> int:
+    return 255 // (2**bits - 1)
 
 
 def nearest_levels(grey: np.ndarray, bits: int) -> np.ndarray:

@@ -38,12 +38,10 @@ def with_samples(
     unrounded floats, so that the added bits hold something, and the `format` to be written.
     """
     samples, old = samples[..., None] if picture.n_channels == 1 else samples, picture.pixels.dtype
-    if depth is None or (DTYPES[depth] == old and picture.maxval is None):
-        change = Change(old, picture.maxval, nodata=picture.nodata)
-        if depth is None or picture.full_scale:
-            return replace(picture, pixels=_converted(picture, samples, change), bits=None if depth else picture.bits)
-    else:
-        change = _to_floats(picture, format) if depth == "float" else to_integers(picture, DTYPES[depth])
+    fills_its_type = old.kind == "u" and not picture.maxval and not picture.bits
+    if depth is None or (DTYPES[depth] == old and fills_its_type):
+        return replace(picture, pixels=_converted(picture, samples, Change(old, picture.maxval, nodata=picture.nodata)))
+    change = _to_floats(picture, format) if depth == "float" else to_integers(picture, DTYPES[depth])
     return convert(picture, samples, change)
 
 

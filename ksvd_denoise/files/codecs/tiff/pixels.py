@@ -10,8 +10,9 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage
 from ...errors import FileError
 from ...formats import TIFF as FORMAT
 from ...metadata.ifd import Field
+from ...metadata.records import Units
 from ...picture import Colour, Picture
-from ..packing import spread
+from ..packing import spread, spread_step
 from .tags import COLOUR_MAP, NODATA, TiffTags, is_map, to_metadata
 
 _COLOURS: dict[int, tuple[Colour, int]] = {
@@ -23,6 +24,7 @@ _COLOURS: dict[int, tuple[Colour, int]] = {
     PHOTOMETRIC.SEPARATED: ("cmyk", 4),
 }
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+_SPREAD = (1, 2, 4)  # depths in bits that are spread over 0 to 255
 
 
 def check_supported(page: TiffPage) -> None:
@@ -46,14 +48,18 @@ def interpret(pixels: np.ndarray, pages: Sequence[TiffPage], tags: TiffTags) -> 
     measured = tags.marks_measurements() or page.parent.is_lsm
     if page.photometric == PHOTOMETRIC.PALETTE and not measured and pixels.itemsize == 1:
         return _expand_palette(pixels, pages, tags)
-    picture = _with_depth(_with_channels(pixels, page, is_map(fields)), page.bitspersample)
+    picture = replace(_with_channels(pixels, page, is_map(fields)), nodata=nodata_of(page))
+    picture = _with_depth(picture, page.bitspersample)
+    if page.bitspersample in _SPREAD and not picture.bits:  # only grey is packed again
+        tags = tags.at_new_depth(Units(0, spread_step(page.bitspersample)))
+        picture = picture.losing(f"the {page.bitspersample}-bit depth (now 8 bits)")
     inverted = page.photometric == PHOTOMETRIC.MINISWHITE and not measured and picture.pixels.dtype.kind == "u"
     if inverted:
         np.subtract(picture.full_scale or 0, picture.samples, out=picture.samples)
     photometric = PHOTOMETRIC.RGB if page.photometric == PHOTOMETRIC.YCBCR else page.photometric
     tags = replace(tags, photometric=photometric, extra_samples=page.extrasamples, inverted=inverted)
     white_is_zero = page.photometric == PHOTOMETRIC.MINISWHITE and not inverted
-    return replace(picture, nodata=nodata_of(page), white_is_zero=white_is_zero, metadata=to_metadata(tags))
+    return replace(picture, white_is_zero=white_is_zero, metadata=to_metadata(tags))
 
 
 def _with_channels(pixels: np.ndarray, page: TiffPage, is_geo: bool) -> Picture:
@@ -70,8 +76,11 @@ def _with_channels(pixels: np.ndarray, page: TiffPage, is_geo: bool) -> Picture:
 
 def _with_depth(picture: Picture, bits: int) -> Picture:
     pixels = picture.pixels
-    if bits in (1, 2, 4):
-        return replace(picture, pixels=spread(pixels, bits), bits=bits if pixels.shape[-1] == 1 else None)
+    if bits in _SPREAD:
+        nodata = None if picture.nodata is None or picture.nodata >= 2**bits else picture.nodata * spread_step(bits)
+        return replace(
+            picture, pixels=spread(pixels, bits), bits=bits if pixels.shape[-1] == 1 else None, nodata=nodata
+        )
     if pixels.dtype.kind == "u" and isinstance(bits, int) and bits < 8 * pixels.itemsize:
         return replace(picture, maxval=2**bits - 1)
     return picture
