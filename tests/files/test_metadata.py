@@ -119,6 +119,16 @@ def test_a_comment_in_any_script(format):
     assert "夜空 café".encode() in rewritten(saved(ramp(), "JPEG", comment="夜空 café".encode()), format)[0]
 
 
+def test_a_comment_that_is_not_utf_8_reaches_png_whole():
+    out, losses = rewritten(saved(ramp(), "JPEG", comment="café".encode("latin-1")), PNG)
+    assert Image.open(BytesIO(out)).text == {"Comment": "café"} and not losses
+
+
+def test_a_microscope_s_resolution_is_named_where_jpeg_cannot_hold_it():
+    out, losses = rewritten(saved(ramp(), "PNG", dpi=(254_000, 254_000)), JPEG)
+    assert read(out).metadata.dpi is None and losses == ["the resolution (beyond JPEG's range)"]
+
+
 def test_iptc_passes_through_tiff(program, tmp_path):
     exiftool = program("exiftool")
     data = run(exiftool, "-IPTC:By-line=Someone", "-", input=photo())

@@ -23,6 +23,7 @@ _LONGEST_SEGMENT = 65533
 _LONGEST_EXIF = _LONGEST_SEGMENT - len(b"Exif\0\0")
 _LONGEST_XMP = _LONGEST_SEGMENT - len(b"http://ns.adobe.com/xap/1.0/\0")
 _IPTC_RESOURCE = 0x0404
+_MOST_DPI = 65535
 _JFIF_UNIT = 13  # its place in the file
 # Segments that are written anew, or that point to pictures after the end of this one.
 _NOT_COPIED = (
@@ -108,13 +109,16 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     xmp = metadata.xmp or b""
     if len(xmp) > _LONGEST_XMP:
         xmp, losses = b"", [*losses, "XMP (too long for JPEG)"]
+    dpi = metadata.dpi if metadata.dpi and 1 <= min(metadata.dpi) <= max(metadata.dpi) <= _MOST_DPI else None
+    if metadata.dpi and not dpi and not Exif.parse(exif).dpi:
+        losses.append("the resolution (beyond JPEG's range)")
     buffer = BytesIO()  # given a real file, Pillow does not notice a write that a full disk cut short
     from_array(picture.pixels.reshape(picture.pixels.shape[-3:]), "CMYK" if picture.colour == "cmyk" else None).save(
         buffer,
         "JPEG",
         quality=quality or DEFAULT_QUALITY,
         subsampling="4:4:4",
-        dpi=metadata.density or (metadata.dpi if metadata.dpi and max(metadata.dpi) < 65535 else (0, 0)),
+        dpi=metadata.density or dpi or (0, 0),
         icc_profile=metadata.icc,
         exif=exif and b"Exif\0\0" + exif,
         xmp=xmp,

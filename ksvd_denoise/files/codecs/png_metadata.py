@@ -174,4 +174,11 @@ def _translated(metadata: Metadata) -> Iterator[Chunk]:
     elif metadata.dpi:
         yield Chunk(b"pHYs", struct.pack(">IIB", *per_metre(metadata.dpi), 1))
     for key, text in metadata.text.items():
-        yield Chunk(b"iTXt", key.encode("latin-1") + bytes(5) + text.encode(errors="replace"))
+        yield _text_chunk(key.encode("latin-1"), text)
+
+
+def _text_chunk(key: bytes, text: str) -> Chunk:
+    try:
+        return Chunk(b"iTXt", key + bytes(5) + text.encode())
+    except UnicodeEncodeError:  # a comment that was not UTF-8 keeps its bytes, in the chunk for Latin-1
+        return Chunk(b"tEXt", key + b"\0" + text.encode(errors="surrogateescape"))
