@@ -30,7 +30,7 @@ class Picture:
     premultiplied: bool = False
     colour_is_guess: bool = False  # the channels were taken for colour and alpha only for being three or four
     stored_axes: str = ""  # where `axes` are not the plain ones: the file labels them, or has them in another order
-    filed_axes: str = ""  # those that it was read with, if the user has named others
+    filed_axes: str = ""  # the axes that it was read with, if the user has named others
     maxval: int | None = None  # white, where that is not the dtype's maximum: 1023 for 10 bits in 16
     bits: int | None = None  # 1, 2 or 4 for grey that was stored in so few; it is spread over 0-255 here
     palette: np.ndarray | None = None  # (n, channels): the colours that the file had indices of, and `pixels` holds

@@ -45,7 +45,7 @@ def image_of(
             flags = flags.variable.set_dims(dict(given.sizes)).data
         return flags.astype(bool) if is_lazy(flags) and is_lazy(array) else np.asarray(flags, bool)
 
-    if labelled and np.ndim(given.attrs.get("_FillValue", ())) == 0:
+    if labelled and np.ndim(given.attrs.get("_FillValue", ())) == 0:  # netCDF's gaps, where not decoded to NaN
         masked = array == given.attrs["_FillValue"]
     image = Image(array, separated(axes) if separate_channels else axes, None if valid is None else flags_of(valid))
     image = (image if masked is None else image.without(masked)).mending(flags_of(fill), repair)

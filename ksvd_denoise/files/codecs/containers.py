@@ -1,4 +1,4 @@
-"""The two ways in which WebP and AVIF nest their parts: RIFF chunks and ISO boxes."""
+"""The two ways in which files nest their parts: WebP's RIFF chunks, and the ISO boxes of AVIF, HEIC and JPEG 2000."""
 
 from collections.abc import Iterator
 

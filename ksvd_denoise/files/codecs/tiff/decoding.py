@@ -14,7 +14,7 @@ from ...errors import FileError
 from .pixels import nodata_of
 
 LOSSLESS = (1, 5, 8, 32773, 32946, 34925, 50000)
-"""The compressions that know nothing of pixels, and only pack bytes."""
+"""The compressions that know nothing of pixels, and only pack bytes: none, LZW, Deflate, PackBits, LZMA, Zstandard."""
 _FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
 
 
