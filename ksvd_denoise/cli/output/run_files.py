@@ -11,7 +11,8 @@ from ...files.errors import FileError
 from ...files.formats import format_by_name
 from ..options import Options
 from ..places import STDIO, blaming, is_pipe, relative_link, save
-from ..plan.plan import Job, Plan, head_of_page, natural, pages_folder
+from ..plan.names import natural, pages_folder
+from ..plan.plan import Job, Plan, head_of_page
 from .result import Failure, Result
 
 if TYPE_CHECKING:

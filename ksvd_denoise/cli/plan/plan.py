@@ -1,21 +1,19 @@
 """Everything that a run will read and write, worked out before any of it is done."""
 
 import os
-import re
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...files.errors import FileError
-from ...files.formats import Format, extension_of, format_by_name, format_of_file, looks_like_image
+from ...files.formats import Format, format_by_name, format_of_file, looks_like_image
 from ..options import Options
 from ..places import STDIO, is_pipe, place_named
 from ..values import FORMAT_NAMES, UsageError
 from .inputs import Source, find_inputs
+from .names import extended, natural, pages_folder, renamed, without_extension
 
-_LONGEST_NAME = 255  # bytes, on the usual file systems
 JOB_OUTPUTS = ("target", "residual", "page")
 RUN_OUTPUTS = ("index", "atlas", "save_dictionary", "json")
 
@@ -77,10 +75,6 @@ def holds_something(target: Path) -> bool:
     return not is_pipe(target) and target.exists()
 
 
-def pages_folder(index: Path) -> Path:
-    return _extended(index.with_suffix(""), "_files")
-
-
 def _is_index(path: Path) -> bool:
     from ...judging.report.index import is_index
 
@@ -113,7 +107,7 @@ def make_plan(options: Options) -> Plan:
         sources = _in_sequence(sources, inputs.many)
     jobs = []
     for source, reference in zip(sources, _references(sources, options.reference), strict=True):
-        name = _renamed(source.relative, options.format or _substitute_format(source))
+        name = renamed(source.relative, options.format or _substitute_format(source))
         job = _job_into(output, name, source, options) if to_folder else _job_onto(output, source, options)
         jobs.append(_with_side_files(replace(job, reference=reference), name if inputs.many else None, options))
     return Plan(
@@ -134,11 +128,6 @@ def _in_sequence(sources: list[Source], many: bool) -> list[Source]:
     if not many or any(is_pipe(source.path) for source in sources):
         raise UsageError("--sequence takes a folder or several files; a stack, a video or a stream needs no option")
     return sorted(sources, key=lambda source: (source.path.parent, natural(source.path.stem), source.path.name))
-
-
-def natural(name: str) -> list[int | str]:
-    """A key that sorts IMG_9 before IMG_10."""
-    return [int(run) if place % 2 else run for place, run in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 
 def _check_side_files(options: Options, many: bool) -> None:
@@ -191,18 +180,8 @@ def _with_side_files(job: Job, name: Path | None, options: Options) -> Job:
     if options.residual:
         job = replace(job, residual=options.residual / name)
     if index := options.report:
-        job = replace(job, page=pages_folder(index) / _extended(name, ".html"), index=index)
+        job = replace(job, page=pages_folder(index) / extended(name, ".html"), index=index)
     return job
-
-
-def _renamed(name: Path, format: Format | None) -> Path:
-    if format is None or format_by_name(name) == format:
-        return name
-    return _extended(_without_extension(name) if format_by_name(name) else name, format.extension)
-
-
-def _without_extension(path: Path) -> Path:
-    return path.with_name(path.name.removesuffix(extension_of(path)))
 
 
 def _substitute_format(source: Source) -> Format | None:
@@ -211,16 +190,6 @@ def _substitute_format(source: Source) -> Format | None:
         return None
     format = format_of_file(source.path)
     return format.for_output if format and not format.writable else None
-
-
-def _extended(path: Path, ending: str) -> Path:
-    """A name that would grow too long is cut, and kept apart from others by a digest."""
-    name = path.name
-    if len(os.fsencode(name + ending)) > _LONGEST_NAME:
-        ending = f"~{zlib.crc32(os.fsencode(name)):08x}{ending}"
-    while len(os.fsencode(name + ending)) > _LONGEST_NAME:
-        name = name[:-1]
-    return path.parent / (name + ending)
 
 
 def _format_for(target: Path, option: str = "", hint: str = "") -> Format:
@@ -247,9 +216,9 @@ def _references(sources: list[Source], reference: Path | None) -> list[Path | No
     exact = [reference / source.relative for source in sources]
     folders = {path.parent for path in exact if not path.exists() and path.parent.is_dir()}
     others = {
-        _without_extension(path): path
+        without_extension(path): path
         for folder in folders
         for path in sorted(folder.iterdir())
         if looks_like_image(path)
     }
-    return [path if path.exists() else others.get(_without_extension(path), path) for path in exact]
+    return [path if path.exists() else others.get(without_extension(path), path) for path in exact]

@@ -1,1 +1,1 @@
-"""Carrying out a plan: on this resources, through a pipe, or on a cluster."""
+"""Carrying out a plan: on this machine, through a pipe, or on a cluster."""
