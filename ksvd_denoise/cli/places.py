@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
@@ -44,6 +44,13 @@ def is_terminal(target: Path) -> bool:
         return False
     with target.open("ab") as device:
         return device.isatty()
+
+
+def identity_of(path: Path) -> Hashable:
+    """Equal for two names of one file or folder, through links of either kind."""
+    if path.exists() and (status := path.stat()).st_ino:  # some network drives number no files
+        return status.st_dev, status.st_ino
+    return path.resolve()
 
 
 def relative_link(to: Path, on_page: Path) -> str:

@@ -100,6 +100,19 @@ def test_an_output_folder_inside_the_input_is_not_read_back(ksvd):
     assert sorted(tree("in")) == ["0.png", "atoms.png", "clean/0.png", "removed/0.png"]
 
 
+def test_subfolders_are_found_on_a_drive_that_numbers_no_files(ksvd, monkeypatch):
+    def unnumbered(path, **options):
+        mode, _, *rest = real(path, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    save("in/deep/a.png")
+    save("in/clean/old.png")
+    real = Path.stat
+    monkeypatch.setattr(Path, "stat", unnumbered)
+    [line] = ksvd("-r", "in", "in/clean", "--dry-run").out.decode().splitlines()
+    assert line.endswith(str(Path("in/clean/deep/a.png")))
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

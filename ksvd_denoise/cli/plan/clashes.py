@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from ..options import Options, flag
-from ..places import STDIO, is_pipe, is_stdout, is_terminal
+from ..places import STDIO, identity_of, is_pipe, is_stdout, is_terminal
 from ..values import UsageError
 from .plan import Job, Plan, holds_something
 
@@ -53,7 +53,7 @@ def _file_clashes(plan: Plan, options: Options) -> Iterator[str]:
     for path, kind, job in plan.outputs():
         if is_pipe(path):
             continue
-        identity, role = _identity(path), _role(kind, job)
+        identity, role = identity_of(path), _role(kind, job)
         if any(reader is not job or kind != "target" for reader in readers.get(identity, ())):
             yield f"{path} is an input of this run, and cannot also be {role}"
         lowered = unicodedata.normalize("NFC", str(path.resolve())).casefold()
@@ -69,18 +69,11 @@ def _readers(plan: Plan, options: Options) -> dict[Hashable, list[Job | None]]:
     readers: dict[Hashable, list[Job | None]] = {}
     for job in plan.jobs:
         if not is_pipe(job.source):
-            readers.setdefault(_identity(job.source), []).append(job)
+            readers.setdefault(identity_of(job.source), []).append(job)
     for extra in {options.dictionary, options.mask, *(job.reference for job in plan.jobs)}:
         if extra:
-            readers.setdefault(_identity(extra), []).append(None)
+            readers.setdefault(identity_of(extra), []).append(None)
     return readers
-
-
-def _identity(path: Path) -> Hashable:
-    """Equal for two names of one file, through links of either kind."""
-    if path.exists() and (status := path.stat()).st_ino:  # some network drives number no files
-        return status.st_dev, status.st_ino
-    return path.resolve()
 
 
 def _nearest_existing(path: Path) -> Path:

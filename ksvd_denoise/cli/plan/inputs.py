@@ -3,14 +3,14 @@
 import glob
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ...files.formats import VIDEO_FORMATS, format_by_name, looks_like_image
 from ...files.unsupported import ZARR_REFUSAL, is_zarr
-from ..places import STDIO, place_named
+from ..places import STDIO, identity_of, place_named
 
 
 class Source(NamedTuple):
@@ -31,9 +31,9 @@ class Inputs:
 
 
 def find_inputs(names: Sequence[str], *, recursive: bool, avoid: Collection[Path]) -> Inputs:
-    """Every file once, in a fixed order. The walk does not enter or take what is in `avoid`."""
+    """Every file once, in a fixed order. The walk does not enter the folders in `avoid`."""
     inputs = Inputs(many=len(names) > 1 or _is_pattern(names[0]))
-    avoided = {_inode(path) for path in avoid if path.exists()}
+    avoided = {identity_of(path) for path in avoid}
     for name in names:
         for path in _matches(name, inputs):
             if path is not STDIO and is_zarr(path):
@@ -78,7 +78,7 @@ def _add_file(path: Path, inputs: Inputs) -> None:
         inputs.sources.append(Source(path, Path(path.name)))
 
 
-def _add_folder(root: Path, recursive: bool, avoided: set[tuple[int, int]], inputs: Inputs) -> None:
+def _add_folder(root: Path, recursive: bool, avoided: set[Hashable], inputs: Inputs) -> None:
     found = [Source(path, path.relative_to(root)) for path in _walk(root, recursive, avoided, inputs)]
     inputs.sources += found
     if not found and not any(name == str(root) for name, _ in inputs.problems):
@@ -88,7 +88,7 @@ def _add_folder(root: Path, recursive: bool, avoided: set[tuple[int, int]], inpu
         inputs.problems.append((str(root), f"no images in this folder{hint}"))
 
 
-def _walk(folder: Path, recursive: bool, avoided: set[tuple[int, int]], inputs: Inputs) -> Iterator[Path]:
+def _walk(folder: Path, recursive: bool, avoided: set[Hashable], inputs: Inputs) -> Iterator[Path]:
     """Hidden folders hold thumbnails and trash, and links to folders may loop: neither is entered."""
     try:
         for path in sorted(folder.iterdir()):
@@ -97,15 +97,10 @@ def _walk(folder: Path, recursive: bool, avoided: set[tuple[int, int]], inputs: 
             elif not path.is_dir() or is_zarr(path):
                 if not path.name.startswith("."):
                     inputs.passed_over.add(path)
-            elif recursive and not (path.name.startswith(".") or path.is_symlink() or _inode(path) in avoided):
+            elif recursive and not (path.name.startswith(".") or path.is_symlink() or identity_of(path) in avoided):
                 yield from _walk(path, recursive, avoided, inputs)
     except OSError as error:
         inputs.problems.append((str(folder), cause_of(error)))
-
-
-def _inode(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
 
 
 def cause_of(error: OSError) -> str:
