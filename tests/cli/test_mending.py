@@ -68,3 +68,11 @@ def test_nodata_and_transparency_are_filled(ksvd):
     Image.fromarray(np.dstack([clean * ~SCRATCH, np.uint8(255) * ~SCRATCH])).save("in.png")
     ksvd("in.tif", "in.png", "out/", "--fill", "--sigma", 0)
     assert rms(load("out/in.tif"), clean) < 1 and rms(load("out/in.png"), np.dstack([clean, 0 * clean + 255])) < 1
+
+
+def test_a_shared_dictionary_is_not_learned_from_what_the_mask_hides(ksvd):
+    save("mask.png", np.uint8(255) * SCRATCH)
+    for shade in (0, 255):
+        save(f"{shade}/a.png", np.where(SCRATCH, np.uint8(shade), noisy(64, 80)))
+        ksvd(shade, f"out{shade}", "--mask", "mask.png", "--sigma", 15, "--save-dictionary", f"{shade}.npz")
+    assert tree()["0.npz"] == tree()["255.npz"]

@@ -83,6 +83,19 @@ def test_a_frame_gains_from_those_before_it(ksvd):
     assert errors[0] < 0.8 * errors[1] and "across slices" in ran.err and "slices" not in apart.err
 
 
+def test_each_frame_gets_simulated_noise_of_its_own(ksvd):
+    first, second = png_frames(ksvd("-", "-", "--simulate", 15, "--sigma", 0, stdin=frame(np.uint8(scene())) * 2).out)
+    assert rms(first, second) == pytest.approx(15 * 2**0.5, rel=0.05)
+
+
+@pytest.mark.parametrize(("suffix", "axes"), [(".tif", "IYX"), (".npy", "IYX"), (".png", "IYX"), (".npy", "TYXC")])
+def test_axes_mean_for_a_piped_stack_what_they_mean_for_its_file(ksvd, suffix, axes):
+    stack = np.stack([noisy(32, 32, 2 if "C" in axes else None, seed=seed) for seed in range(6)])
+    source = save(f"in{suffix}", stack)
+    ksvd(source, f"out{suffix}", "--axes", axes, "--sigma", 15)
+    assert ksvd("-", "-", "--axes", axes, "--sigma", 15, stdin=source.read_bytes()).out == tree()[f"out{suffix}"]
+
+
 def test_the_noise_of_a_stream_is_held_until_it_really_changes(ksvd):
     frames = [frame(with_noise(scene(96, 96), sigma, seed=seed)) for seed, sigma in enumerate((8, 8, 8, 24))]
     sigmas = [line["sigma"] for line in ksvd("-", "out.png", "--json", "-", stdin=b"".join(frames)).records]

@@ -78,6 +78,33 @@ def test_a_bad_file_is_named_and_left_out(ksvd, sequences):
     assert sequences == [[0, 2, 3]] and "1.png: not an image" in err and "3 files denoised" in err
 
 
+def test_a_sequence_that_the_engine_fails_on_is_named_and_the_others_go_on(ksvd, monkeypatch):
+    def short_of_memory(frames, request, *arguments, **options):
+        for frame in frames:
+            if frame.array[0, 0] == 1:
+                raise MemoryError
+            yield from engine([frame], request, *arguments, **options)
+
+    engine = lockstep.denoise_sequence
+    monkeypatch.setattr(lockstep, "denoise_sequence", short_of_memory)
+    for number, name in enumerate(["a/0", "a/1", "a/2", "b/3"]):
+        save(f"in/{name}.png", numbered(number))
+    err = ksvd("-r", "in", "out", *COPY, status=1).err
+    assert sorted(tree("out")) == ["a/0.png", "b/3.png"]
+    assert "1.png: not enough memory" in err and "2.png: not enough memory" in err and "2 failed" in err
+
+
+def test_each_frame_gets_simulated_noise_of_its_own_and_the_same_when_resumed(ksvd):
+    for number in range(3):
+        save(f"in/{number}.npy", np.zeros((8, 8), np.float32))
+    for _ in range(2):
+        ksvd("in", "out", *COPY, "--simulate", 5, "--skip-existing")
+        for number, seed in enumerate([0, [0, 1], [0, 2]]):
+            expected = np.random.default_rng(seed).normal(0, 5, (8, 8))
+            np.testing.assert_allclose(load(f"out/{number}.npy"), expected, atol=1e-5)
+        Path("out/2.npy").unlink()
+
+
 def test_a_resumed_run_reads_its_neighbours_and_replaces_nothing(ksvd, sequences):
     for number in range(12):
         save(f"in/{number}.png", numbered(number))

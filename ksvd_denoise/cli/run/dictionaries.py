@@ -13,7 +13,7 @@ from ...restore.dictionary import Dictionary
 from ..options import Options, flag
 from ..plan.inputs import cause_of
 from ..values import UsageError
-from .loading import read_picture, request_for
+from .loading import read_requests
 
 MOST_FILES_SAMPLED = 64
 
@@ -40,8 +40,7 @@ def learn_from_files(sources: Sequence[Path], options: Options, threads: int, pr
     def images() -> Iterator[tuple[list[Sample], Sigma]]:
         for number in range(count):
             with suppress(FileError):  # it is named when its own turn comes
-                picture = read_picture(sources[number * len(sources) // count], options)
-                request = request_for(picture.parts[0], options)
+                _, (request, *_) = read_requests(sources[number * len(sources) // count], options)
                 yield samples_of(request.image), request.sigma
 
     return learn_shared(images(), count, options.settings, threads, progress)

@@ -1,5 +1,6 @@
 """From a file to what the engine is asked for, as the options say."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,21 +16,40 @@ from ...image.axes import separated
 from ...image.image import Image
 from ...restore.dictionary import Dictionary
 from ..options import Options
-from .masks import marked_in
+from .masks import marked_in, read_mask
+
+_FRAME_AXES = re.compile("[IT]YX([SC]?)", re.IGNORECASE)
 
 
-def read_picture(source: Path | bytes, options: Options) -> Picture:
-    return cropped(read_whole(source, options), options)
+def read_requests(
+    source: Path | bytes, options: Options, dictionary: Dictionary | None = None, frame: int = 0
+) -> tuple[Picture, list[Request]]:
+    """The picture, and a request for each of its images. `frame` is its number in a sequence or a stream."""
+    whole = _read_whole(source, options)
+    picture, mask = _cropped(whole, options), read_mask(whole, options) if options.mask else None
+    return picture, [_request_for(part, options, dictionary, mask, frame) for part in picture.parts]
 
 
-def read_whole(source: Path | bytes, options: Options) -> Picture:
+def read_picture(source: Path, options: Options) -> Picture:
+    return _cropped(_read_whole(source, options), options)
+
+
+def _read_whole(source: Path | bytes, options: Options) -> Picture:
     picture = read(source, options.max_pixels)
-    if options.axes:
-        picture = relabel(picture, options.axes)
+    if axes := options.axes and _own_axes(picture, options.axes, is_piped=isinstance(source, bytes)):
+        picture = relabel(picture, axes)
     return picture.without_guessed_alpha() if options.separate_channels else picture
 
 
-def cropped(picture: Picture, options: Options) -> Picture:
+def _own_axes(picture: Picture, axes: str, is_piped: bool) -> str | None:
+    """In a stream of PNG or PNM frames, the first letter stands for the frames and is no axis of any one of them."""
+    is_frame = is_piped and picture.format.module in ("png", "pnm") and not picture.animation
+    if is_frame and (match := _FRAME_AXES.fullmatch(axes)):
+        return axes[1:] if match[1] else None
+    return axes
+
+
+def _cropped(picture: Picture, options: Options) -> Picture:
     return crop(picture, options.crop.region) if options.crop else picture
 
 
@@ -48,15 +68,16 @@ def to_be_mended(image: Image, options: Options, marked: np.ndarray | None = Non
     return image
 
 
-def request_for(
-    picture: Picture, options: Options, dictionary: Dictionary | None = None, mask: Picture | None = None
+def _request_for(
+    picture: Picture, options: Options, dictionary: Dictionary | None, mask: Picture | None, frame: int
 ) -> Request:
     """For one image of a file, with the noise of --simulate if that is asked for."""
     image, level = image_of(picture, options), options.sigma or options.simulate
     if options.simulate:
         from ...judging.simulate import add_noise
 
-        noisy = add_noise(image, options.simulate.in_units(picture.full_scale) or 0, seed=options.settings.seed)
+        sigma = options.simulate.in_units(picture.full_scale) or 0
+        noisy = add_noise(image, sigma, seed=options.settings.seed, frame=frame)
         image = replace(image, array=noisy, limits=None)  # simulated noise is not clipped
     image = to_be_mended(image, options, marked_in(mask, picture) if mask else None)
     return Request(image, level.in_units(picture.full_scale) if level else None, options.settings, dictionary)

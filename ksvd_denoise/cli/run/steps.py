@@ -25,8 +25,7 @@ from ..options import Options
 from ..output.result import Result
 from ..places import blaming
 from ..plan.plan import Job
-from .loading import cropped, image_of, read_whole, request_for
-from .masks import read_mask
+from .loading import image_of, read_requests
 from .mended import count_marks, has_many_outliers, without_gaps
 from .notes import notes_on
 from .records import Common, Denoised, Loaded
@@ -36,11 +35,10 @@ FAR = 2.0  # a sigma that is this many times too high or too low is taken for a 
 _SMALLEST_MEASURED = 32  # pixels across; less says too little to contradict the user
 
 
-def load(source: Path | bytes, job: Job, common: Common) -> Loaded:
+def load(source: Path | bytes, job: Job, common: Common, frame: int = 0) -> Loaded:
     """Read the picture, and refuse now whatever would fail after the work."""
     options = common.options
-    whole = read_whole(source, options)
-    picture, mask = cropped(whole, options), read_mask(whole, options) if options.mask else None
+    picture, requests = read_requests(source, options, common.dictionary, frame)
     format = job.format or picture.format.for_output
     with blaming(job.target):
         check_storable(picture, format, options.depth)
@@ -52,7 +50,6 @@ def load(source: Path | bytes, job: Job, common: Common) -> Loaded:
             clean = image_of(picture, options).like(judge.read_reference(job.reference, picture, options))
         if job.residual:
             judge.check_residual(picture, job.residual, format)
-    requests = [request_for(part, options, common.dictionary, mask) for part in picture.parts]
     return Loaded(picture, requests, format, clean)
 
 

@@ -26,16 +26,14 @@ Item = TypeVar("Item")
 
 def run_stream(job: Job, common: Common, threads: int, follow: Follow) -> Iterator[Result | Failure]:
     """A result for each frame, or one for a video. The first failure ends the stream: a gap would shift the rest."""
-    overlap, axes = _ahead if threads > 1 else iter, (common.options.axes or "").upper()
+    overlap = _ahead if threads > 1 else iter
     try:
         format, source = peek_at_format(open_source(job.source))
         if format and format.is_video:
             yield run_video_job(source, format, job, common, threads, follow)
             return
-        if axes[1:] in ("YX", "YXS", "YXC") and axes[0] in "IT":  # the first letter is that of the frames
-            common = replace(common, options=replace(common.options, axes=axes[1:] if len(axes) > 3 else None))
         frames = overlap(_loaded_frames(source, job, common))
-        denoised = _denoised_frames(frames, job, common.options, threads, follow, looks_back=not axes.startswith("I"))
+        denoised = _denoised_frames(frames, job, common.options, threads, follow)
         yield from _deliver_frames(overlap(denoised), job, common.options)
     except Exception as error:
         yield Failure.of(error)
@@ -43,7 +41,7 @@ def run_stream(job: Job, common: Common, threads: int, follow: Follow) -> Iterat
 
 def _loaded_frames(source: BinaryIO, job: Job, common: Common) -> Iterator[Loaded]:
     for number, frame in enumerate(split_frames(source, common.options.max_pixels)):
-        loaded = load(frame, job, common)
+        loaded = load(frame, job, common, number)
         if number:
             _check_chained(job.target, loaded.format)
             if job.residual:
@@ -57,9 +55,10 @@ def _check_chained(target: Path, format: Format | None) -> None:
 
 
 def _denoised_frames(
-    frames: Iterator[Loaded], job: Job, options: Options, threads: int, follow: Follow, looks_back: bool
+    frames: Iterator[Loaded], job: Job, options: Options, threads: int, follow: Follow
 ) -> Iterator[Denoised]:
     streams: list[Stream] = []
+    looks_back = not (options.axes or "").upper().startswith("I")
     for loaded in frames:
         streams = streams or [Stream(options.shares_dictionary, looks_back) for _ in loaded.requests]
         with follow(job.title) as progress:
