@@ -62,6 +62,14 @@ def fill(count, side=64):
         save(f"in/{number:02}.png", noisy(side, side, 3 if number % 2 else None, seed=number))
 
 
+def test_workers_find_a_mask_that_is_named_from_the_folder_of_the_command(ksvd, cluster):
+    fill(1)
+    save("mask.png", (noisy() > 200).astype("uint8"))
+    for output, more in (("here", []), ("there", ["--scheduler", cluster.address])):
+        ksvd("in", output, "--mask", "mask.png", "--sigma", 0, *more)
+    assert tree("there") == tree("here") != tree("in")
+
+
 @pytest.mark.parametrize("options", [[], ["--shared-dictionary", "--sigma", "6%", "--format", "tif"]])
 def test_the_files_of_a_local_run_and_a_bad_one_stops_nothing(ksvd, cluster, options):
     fill(5)

@@ -13,11 +13,12 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ...files.errors import FileError, one_line, silence_libraries
 from ...progress import Listener, Progress
 from ...version import __version__
+from ..options import Options
 from ..output.display import Display, counted
 from ..output.result import Failure, Result
 from ..output.tally import Tally
@@ -36,6 +37,8 @@ except ImportError as error:
         "--scheduler needs the extra 'cluster': pip install \"dask[distributed]\" "
         '(or, in the project\'s folder, pip install ".[cluster]")'
     ) from error
+
+Record = TypeVar("Record", Job, Options)
 
 CONNECT_SECONDS = 4
 FILES_AHEAD = 4096  # submitted and not finished: enough for any cluster, and an archive is not one huge graph
@@ -77,7 +80,7 @@ def run_on_cluster(client: distributed.Client, jobs: Sequence[Job], common: Comm
         tally.display.say("The cluster has no workers yet; waiting for one.")
     relay = _Relay(client, tally.display)
     # Each task carries the options: leave out the names of all the other files.
-    common = replace(common, options=replace(common.options, paths=[]))
+    common = replace(common, options=_absolute(replace(common.options, paths=[])))
     task = partial(_run_on_worker, common=common, topic=relay.topic, version=__version__)
 
     def finish(job: Job, result: Result | Failure) -> None:
@@ -128,10 +131,10 @@ def _result_of(future: distributed.Future) -> Result | Failure:
     return Failure.of(error) if error else future.result()
 
 
-def _absolute(job: Job) -> Job:
+def _absolute(record: Record) -> Record:
     """Workers have working directories of their own."""
-    paths: dict[str, Any] = {name: path.absolute() for name, path in vars(job).items() if isinstance(path, Path)}
-    return replace(job, **paths)
+    paths: dict[str, Any] = {name: path.absolute() for name, path in vars(record).items() if isinstance(path, Path)}
+    return replace(record, **paths)
 
 
 def _run_on_worker(job: Job, common: Common, topic: str | None, version: str) -> Result | Failure:
