@@ -75,6 +75,17 @@ def test_a_saved_dictionary_reproduces_the_video_on_any_threads(ksvd):
     assert first.out == again.out
 
 
+@pytest.mark.parametrize("n_blank", [0, 1])
+def test_a_saved_dictionary_reproduces_frames_that_are_denoised_one_by_one(ksvd, n_blank):
+    header, frames = noisy_y4m().split(b"\n", 1)
+    stream = header + b"\n" + (b"FRAME\n" + b"\x80" * (LUMA * 3 // 2)) * n_blank + frames
+    first, again = (
+        ksvd("-", "-", *QUICK, "--axes", "IYX", option, "d.npz", stdin=stream)
+        for option in ("--save-dictionary", "--dictionary")
+    )
+    assert first.out == again.out
+
+
 @pytest.mark.parametrize("extension", ["mp4", "mov", "mkv", "webm"])
 def test_ffprobe_finds_everything_kept(ksvd, ffmpeg, movie, extension):
     target = f"out.{extension}"

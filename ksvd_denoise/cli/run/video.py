@@ -70,9 +70,8 @@ def _denoise(video: Video, writer: Writer, job: Job, common: Common, threads: in
 
     requests = _requests(video.first, common)
     result = None
-    for count, step in enumerate(_steps(frames(), requests, options, threads), start=1):
-        result = _with_step(result or _first_result(step, requests[0], options, threads), step, count)
-        result = replace(result, mended=added(result.mended, count_marks(requests[:1], step.outcomes[:1])))
+    for step in _steps(frames(), requests, options, threads):
+        result = _with_step(result or _first_result(step, requests[0], options, threads), step, requests[0], options)
         store([outcome.array for outcome in step.outcomes], step.frame)
         with blaming(job.target), refusing(failure):
             writer.write(step.frame)
@@ -104,13 +103,18 @@ def _steps(
 ) -> Iterator[Step[av.VideoFrame]]:
     are_unrelated = (options.axes or "").upper().startswith("I")
     for sequence in (iter([frame]) for frame in frames) if are_unrelated else [frames]:
-        yield from denoise_in_step(sequence, lambda frame: _images(frame, options), requests, options, threads)
+        for step in denoise_in_step(sequence, lambda frame: _images(frame, options), requests, options, threads):
+            yield step
+        if options.shares_dictionary:
+            requests = [
+                replace(request, dictionary=request.dictionary or outcome.dictionary)
+                for request, outcome in zip(requests, step.outcomes, strict=True)
+            ]
 
 
 def _first_result(step: Step[av.VideoFrame], request: Request, options: Options, threads: int) -> Result:
     """The noise that it gives is that of luma."""
-    size, learned = (step.frame.width, step.frame.height), [outcome.dictionary for outcome in step.outcomes]
-    is_wanted = options.atlas or options.save_dictionary
+    size = step.frame.width, step.frame.height
     return Result(
         *(size[::-1] if step.frame.rotation % 180 else size),
         slices=0,
@@ -118,11 +122,19 @@ def _first_result(step: Step[av.VideoFrame], request: Request, options: Options,
         noise=step.outcomes[0].noise.describe() if request.sigma is None else None,
         seconds=0,
         doubt=doubt_about(request, options, threads),
-        dictionary=Dictionary.joined(list(filter(None, learned))) if is_wanted and any(learned) else None,
     )
 
 
-def _with_step(result: Result, step: Step[av.VideoFrame], count: int) -> Result:
-    ways = tuple(dict.fromkeys(result.ways + step.outcomes[0].ways))
-    mean_sigma = result.sigma + (step.outcomes[0].noise.sigma - result.sigma) / count
-    return replace(result, slices=count, ways=ways, sigma=mean_sigma, seconds=result.seconds + step.seconds)
+def _with_step(result: Result, step: Step[av.VideoFrame], request: Request, options: Options) -> Result:
+    """With one more frame. The dictionary is the first that is learned: a blank opening needs none."""
+    luma, learned = step.outcomes[0], [outcome.dictionary for outcome in step.outcomes if outcome.dictionary]
+    if learned and not result.dictionary and (options.atlas or options.save_dictionary):
+        result = replace(result, dictionary=Dictionary.joined(learned))
+    return replace(
+        result,
+        slices=result.slices + 1,
+        ways=tuple(dict.fromkeys(result.ways + luma.ways)),
+        sigma=result.sigma + (luma.noise.sigma - result.sigma) / (result.slices + 1),
+        seconds=result.seconds + step.seconds,
+        mended=added(result.mended, count_marks([request], [luma])),
+    )
