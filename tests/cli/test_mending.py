@@ -8,6 +8,7 @@ import tifffile
 from PIL import Image
 
 from tests.cli.pictures import load, noisy, rms, save, scene, tree
+from tests.judging.test_report import images
 
 SCRATCH = np.add.outer(np.arange(64) // 3, np.arange(80)) % 30 < 2
 
@@ -76,3 +77,27 @@ def test_a_shared_dictionary_is_not_learned_from_what_the_mask_hides(ksvd):
         save(f"{shade}/a.png", np.where(SCRATCH, np.uint8(shade), noisy(64, 80)))
         ksvd(shade, f"out{shade}", "--mask", "mask.png", "--sigma", 15, "--save-dictionary", f"{shade}.npz")
     assert tree()["0.npz"] == tree()["255.npz"]
+
+
+def test_the_report_and_the_residual_show_what_a_mask_removed(ksvd):
+    damaged = np.where(SCRATCH, 255, scene(64, 80)).astype(np.uint8)
+    mask, sides = save("mask.png", np.uint8(255) * SCRATCH), ("--report", "r.html", "--residual", "rest.npy")
+    ksvd(save("in.png", damaged), "out.png", "--mask", mask, "--sigma", 0, *sides)
+    np.testing.assert_array_equal(images(tree()["r.html"], "before")[0], damaged)
+    np.testing.assert_array_equal(images(tree()["r.html"], "after")[0], load("out.png"))
+    np.testing.assert_array_equal(load("out.png") + load("rest.npy"), damaged)
+
+
+@pytest.mark.parametrize("hole", [np.nan, -9999])
+def test_the_report_shows_holes_before_and_none_after(ksvd, hole):
+    holed = np.where(SCRATCH, hole, scene(64, 80)).astype(np.float32)
+    tifffile.imwrite("in.tif", holed, extratags=[(42113, "s", 0, "-9999")])
+    ksvd("in.tif", "out.tif", "--fill", "--sigma", 0, "--report", "r.html")
+    before, after = (np.array(images(tree()["r.html"], side)[0])[SCRATCH] for side in ("before", "after"))
+    assert not before.any() and np.corrcoef(after, scene(64, 80)[SCRATCH])[0, 1] > 0.99
+
+
+def test_a_pixel_counts_once_however_many_channels_it_has(ksvd):
+    options = ("--mask", save("mask.png", np.uint8(255) * SCRATCH), "--separate-channels", "--sigma", 0)
+    ran = ksvd(save("in.png", noisy(64, 80, 3)), "out.png", *options, "--report", "r.html")
+    assert ran.says_only(f"{SCRATCH.sum()} pixels filled") and f"{SCRATCH.sum()} filled in".encode() in tree()["r.html"]

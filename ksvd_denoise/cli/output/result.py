@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ...files.errors import FileError, one_line
 from ...presets import Way
 from ..places import PlaceError
+from .display import counted
 
 if TYPE_CHECKING:
     from ...judging.report.index import Entry
@@ -26,7 +27,7 @@ def describe_ways(ways: Iterable[Way]) -> str:
 def describe_mended(counts: tuple[int, int] | None) -> str:
     if counts is None:
         return ""
-    done = [f"{count:,} pixel{'s' * (count != 1)} {verb}" for count, verb in zip(counts, _VERBS, strict=True) if count]
+    done = [f"{counted(count, 'pixel')} {verb}" for count, verb in zip(counts, _VERBS, strict=True) if count]
     return f", {' and '.join(done) or 'nothing to mend'}"
 
 

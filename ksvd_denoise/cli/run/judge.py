@@ -57,8 +57,8 @@ def write_residual(denoised: Denoised, job: Job, options: Options, target: Path 
     loaded = denoised.loaded
     format = format_by_name(job.residual) or loaded.format
     parts, gains = [], []
-    for part, request, outcome in zip(loaded.picture.parts, loaded.requests, denoised.outcomes, strict=True):
-        pair = request.image, outcome.array
+    for part, before, outcome in zip(loaded.picture.parts, loaded.originals, denoised.outcomes, strict=True):
+        pair = before, outcome.array
         samples, gain = (exact_residual(*pair), None) if _is_exact(format) else visible_residual(*pair)
         parts.append(part.bare(samples))
         gains.append(gain)

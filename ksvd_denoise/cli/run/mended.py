@@ -17,11 +17,11 @@ _MANY = 12  # outliers in that
 
 
 def count_marks(requests: Sequence[Request], outcomes: Sequence[Outcome]) -> tuple[int, int] | None:
-    """Pixels that were filled in, and repaired. None if none were to be."""
+    """Pixels that were filled in, and repaired, in any channel. None if none were to be."""
     pairs = zip(requests, outcomes, strict=True)
     marked = [request.image.like(outcome.marks) for request, outcome in pairs if outcome.marks is not None]
-    samples = [image.samples[..., :1] if image.is_colour else image.samples for image in marked]
-    filled, repaired = (sum(int(np.count_nonzero(each == mark)) for each in samples) for mark in (FILLED, REPAIRED))
+    pixels = [image.samples.max(axis=-1) for image in marked]
+    filled, repaired = (sum(int(np.count_nonzero(each == mark)) for each in pixels) for mark in (FILLED, REPAIRED))
     return (filled, repaired) if marked else None
 
 

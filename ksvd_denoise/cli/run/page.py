@@ -29,7 +29,7 @@ def write_page(denoised: Denoised, job: Job, options: Options) -> Entry | None:
 
 def _run(denoised: Denoised, job: Job, options: Options) -> Run:
     loaded, outcome = denoised.loaded, denoised.outcomes[0]
-    picture, before = loaded.picture, loaded.requests[0].image
+    picture, before = loaded.picture, loaded.originals[0]
     if options.simulate and picture.image.value_range == (0, 255):  # floats now, but still shown as 8 bits
         before = replace(before, limits=picture.image.value_range)
     depth = outcome.dictionary.patch_depth if outcome.dictionary else 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,6 +39,12 @@ class Loaded:
     requests: list[Request]  # one for each image
     format: Format  # to be written
     clean: Image | None  # the truth about the first image
+
+    @property
+    def originals(self) -> list[Image]:
+        """The requests' images, but with data in the pixels that --mask marks: what the outputs are compared with."""
+        pairs = zip(self.requests, self.picture.parts, strict=True)
+        return [replace(request.image, valid=part.image.valid, holes=None) for request, part in pairs]
 
 
 @dataclass(frozen=True, eq=False)

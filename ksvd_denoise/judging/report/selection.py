@@ -10,6 +10,7 @@ import numpy as np
 
 from ...image.axes import arranged_order
 from ...image.image import Image, Index
+from ...image.marks import FILLED
 from ...image.orientation import upright
 from .records import Run
 from .stretch import Look
@@ -57,6 +58,12 @@ class Selection:
         image, turn = self.run.before, self.run.orientation
         mask = None if image.mask is None else upright(image.mask, turn)
         return upright(image.samples, turn), upright(image.like(self.run.after).samples, turn), mask
+
+    @cached_property
+    def _filled(self) -> np.ndarray | None:
+        """Laid out like those."""
+        marks = self.run.marks
+        return None if marks is None else upright(self.run.before.like(marks).samples == FILLED, self.run.orientation)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -116,7 +123,8 @@ class Selection:
     def view(self, where: tuple[int | slice, ...], layer: int) -> View:
         index = (*where, ..., slice(layer * self._per_layer, (layer + 1) * self._per_layer))
         before, after, mask = self._stacks
-        return View(Image(before[index], "YXC", None if mask is None else mask[index]), after[index])
+        valid, filled = (None if flags is None else flags[index] for flags in (mask, self._filled))
+        return View(Image(before[index], "YXC", valid), after[index], filled)
 
     def label(self, index: Index, without: int | None = None) -> str:
         """Such as "time 2 of 5, Z 3 of 6". `without` is the number of an axis to leave out."""

@@ -1,7 +1,8 @@
 """A picture that the viewer can show, and the pieces of it that a page has room for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -29,16 +30,27 @@ class View:
 
     before: Image
     after: np.ndarray
+    filled: np.ndarray | None = None  # where `after` was made up, whatever `before` holds
+
+    @cached_property
+    def _sides(self) -> tuple[Image, Image]:
+        """Before and after, each with the places where it holds data."""
+        valid = self.before.valid
+        if valid is not None and self.filled is not None:
+            valid = valid | self.filled
+        return self.before, replace(self.before, array=self.after, valid=valid)
 
     @property
     def region(self) -> Region:
         return Region(0, 0, *self.after.shape[:2])
 
     def sample(self, n_pixels: int) -> tuple[np.ndarray, np.ndarray]:
-        """Finite samples of before and after, from all over the view."""
+        """Finite samples of before and after, from all over the view but not from what was filled in."""
         # Not on a grid, which could fall in step with a pattern in the picture.
         places = tuple(np.random.default_rng(0).integers(self.after.shape[:2], size=(n_pixels, 2)).T)
         usable = self.before.holds_data(places, self.after)
+        if self.filled is not None:
+            usable &= ~self.filled[places]
         return self.before.array[places][usable], self.after[places][usable]
 
     def pieces(self, pixels: int, n_views: int) -> list[Piece]:
@@ -52,10 +64,9 @@ class View:
 
     def window(self, region: Region) -> Piece:
         part = region.rows, region.columns
-        usable = self.before.holds_data(part, self.after)
         before, after = (
-            np.where(usable, array[part].astype(np.result_type(np.float32, array)), np.nan)
-            for array in (self.before.array, self.after)
+            np.where(side.holds_data(part), side.array[part].astype(np.result_type(np.float32, side.array)), np.nan)
+            for side in self._sides
         )
         return Piece(region, before, after)
 
@@ -64,7 +75,7 @@ class View:
         height, width = self.after.shape[:2]
         down, across = min(reduction, height), min(reduction, width)
         region = Region(0, 0, height - height % down, width - width % across)
-        before, after = (_reduce(each, region, down, across) for each in (self.before, self.before.like(self.after)))
+        before, after = (_reduce(side, region, down, across) for side in self._sides)
         return Piece(region, before, after, reduction)
 
 
