@@ -37,6 +37,7 @@ def test_version(ksvd):
         ("--version", "numba scipy numpy rich"),
         ("in.png out.png --dry-run", "numba scipy numpy rich"),
         ("in.png out.png --sigma 15", "rich skimage dask distributed tifffile astropy ksvd_denoise.judging"),
+        ("in.png out.png", "av ksvd_denoise.engine.stream ksvd_denoise.files.frames ksvd_denoise.files.codecs.pnm"),
     ],
 )
 def test_only_what_is_needed_is_imported(arguments, unwanted):

@@ -11,12 +11,9 @@ from ..options import Options
 from ..output.tally import Tally
 from ..places import is_pipe
 from ..plan.plan import Job, Plan
-from .dictionaries import learn_from_files, read_dictionary
 from .job import run_job
 from .records import Common
 from .resources import Resources
-from .sequence import run_sequences
-from .stream import run_stream
 
 COMPILING = "Compiling for this processor. This happens once; later runs start quickly."
 
@@ -32,8 +29,12 @@ def work(plan: Plan, options: Options, tally: Tally) -> None:
             return
         common, first = _common(plan, options, threads, tally), plan.jobs[0]
         if options.sequence:
+            from .sequence import run_sequences
+
             run_sequences(plan, common, threads, tally)
         elif is_pipe(first.source):
+            from .stream import run_stream
+
             for result in run_stream(first, common, threads, tally.display.following):
                 tally.add(first, result)
         else:
@@ -43,8 +44,12 @@ def work(plan: Plan, options: Options, tally: Tally) -> None:
 def _common(plan: Plan, options: Options, threads: int, tally: Tally) -> Common:
     dictionary: Dictionary | None = None
     if options.dictionary:
+        from .dictionaries import read_dictionary
+
         dictionary = read_dictionary(options.dictionary, options)
     elif options.shares_dictionary and plan.is_many and not options.sequence:
+        from .dictionaries import learn_from_files
+
         # Finished files count too, so that a resumed run learns the same atoms.
         sources = [job.source for job in plan.all_jobs]
         with tally.display.learning() as progress:
