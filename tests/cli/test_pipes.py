@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.cli.pictures import load, noisy, png_frames, rms, save, scene, tree, with_noise
 
@@ -91,7 +92,8 @@ def test_each_frame_gets_simulated_noise_of_its_own(ksvd):
 @pytest.mark.parametrize(("suffix", "axes"), [(".tif", "IYX"), (".npy", "IYX"), (".png", "IYX"), (".npy", "TYXC")])
 def test_axes_mean_for_a_piped_stack_what_they_mean_for_its_file(ksvd, suffix, axes):
     stack = np.stack([noisy(32, 32, 2 if "C" in axes else None, seed=seed) for seed in range(6)])
-    source = save(f"in{suffix}", stack)
+    frames = {"save_all": True, "append_images": [*map(Image.fromarray, stack[1:])]} if suffix == ".png" else {}
+    source = save(f"in{suffix}", stack[0] if frames else stack, **frames)
     ksvd(source, f"out{suffix}", "--axes", axes, "--sigma", 15)
     assert ksvd("-", "-", "--axes", axes, "--sigma", 15, stdin=source.read_bytes()).out == tree()[f"out{suffix}"]
 
