@@ -168,6 +168,11 @@ def test_a_page_says_where_it_cannot_show_the_compressed_file(ksvd):
     assert "After, not yet saved in JPEG" in Path("r.html").read_text(encoding="utf-8")
 
 
+def test_the_current_folder_is_refused_as_a_report(ksvd):
+    save("in/a.png")
+    assert ksvd("in", "out", "--report", ".", status=2).says_only("is a folder", "--report")
+
+
 def test_a_resumed_run_continues_its_own_index_and_replaces_no_other_file(ksvd):
     for name in "abcd":
         save(f"{name}.png")

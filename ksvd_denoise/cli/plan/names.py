@@ -16,7 +16,7 @@ def natural(name: str) -> list[int | str]:
 
 
 def pages_folder(index: Path) -> Path:
-    return extended(index.with_suffix(""), "_files")
+    return extended(index.parent / index.stem, "_files")
 
 
 def renamed(name: Path, format: Format | None) -> Path:
