@@ -15,6 +15,7 @@ from .peak import peak_of, units_factor
 
 SSIM_SIDE = 7  # scikit-image's default
 PART_SIDE = 248
+_MOST_IN_FLOAT32 = 1e9  # times the peak; SSIM takes its fourth power
 
 
 class Score(NamedTuple):
@@ -113,7 +114,8 @@ def _similarity(x: np.ndarray, y: np.ndarray, usable: np.ndarray, side: int) -> 
     from scipy.ndimage import minimum_filter
     from skimage.metrics import structural_similarity
 
-    if np.abs(x).max() <= 2:  # float32 is faster, but cannot find a small variance on a large offset
+    # float32 is faster, but cannot find a small variance on a large offset, and overflows on a wild sample.
+    if np.abs(x).max() <= 2 and np.abs(y).max() <= _MOST_IN_FLOAT32:
         x, y = x.astype(np.float32), y.astype(np.float32)
     _, local = structural_similarity(x, y, win_size=side, data_range=1, full=True, use_sample_covariance=side > 1)
     inner = tuple(slice(side // 2, extent - side // 2) for extent in x.shape)

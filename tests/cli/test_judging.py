@@ -31,6 +31,13 @@ def test_json_is_strict_for_identical_pictures(ksvd):
     assert (record["psnr"], record["ssim"]) == (None, 1)
 
 
+def test_a_wild_sample_in_the_input_still_gives_scores(ksvd):
+    wild = CLEAN.astype(np.float32)
+    wild[30, 30] = -3e38
+    ran = ksvd(save("in.npy", wild), "out.npy", "--sigma", 0, "--reference", save("clean.png", CLEAN), "--json", "-")
+    assert 0.9 < ran.records[0]["ssim_before"] < 1
+
+
 def test_references_are_found_by_name_and_a_bad_one_fails_its_file_alone(ksvd):
     for name in "abcd":
         save(f"in/{name}.png")
