@@ -88,10 +88,14 @@ def _ignores_case(folder: Path) -> bool:
 
 
 def _blocked_paths(plan: Plan) -> Iterator[str]:
-    files = {path.absolute(): _role(kind, job) for path, kind, job in plan.outputs() if not is_pipe(path)}
+    files: dict[Path, str] = {}
     for path, kind, job in plan.outputs():
-        if not is_pipe(path) and path.is_dir():
+        if is_pipe(path):
+            continue
+        if path.is_dir():
             yield f"{path} is a folder, and cannot be {_role(kind, job)}"
+        else:
+            files[path.absolute()] = _role(kind, job)
     for folder, child in {path.parent: path for path in files}.items():
         if not (nearest := _nearest_existing(child)).is_dir():
             yield f"{nearest} is a file, and cannot be a folder for the output"
