@@ -31,6 +31,13 @@ def test_json_is_strict_for_identical_pictures(ksvd):
     assert (record["psnr"], record["ssim"]) == (None, 1)
 
 
+def test_a_wild_sample_in_the_input_still_gives_scores(ksvd):
+    wild = CLEAN.astype(np.float32)
+    wild[30, 30] = -3e38
+    ran = ksvd(save("in.npy", wild), "out.npy", "--sigma", 0, "--reference", save("clean.png", CLEAN), "--json", "-")
+    assert 0.9 < ran.records[0]["ssim_before"] < 1
+
+
 def test_references_are_found_by_name_and_a_bad_one_fails_its_file_alone(ksvd):
     for name in "abcd":
         save(f"in/{name}.png")
@@ -166,6 +173,11 @@ def test_16_bits_are_scored_in_their_own_units_after_compression(ksvd):
 def test_a_page_says_where_it_cannot_show_the_compressed_file(ksvd):
     ksvd(save("in.npy", noisy() / 1000), "out.jpg", "--depth", 8, "--report", "r.html")
     assert "After, not yet saved in JPEG" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_the_current_folder_is_refused_as_a_report(ksvd):
+    save("in/a.png")
+    assert ksvd("in", "out", "--report", ".", status=2).says_only("is a folder", "--report")
 
 
 def test_a_resumed_run_continues_its_own_index_and_replaces_no_other_file(ksvd):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.cli.pictures import load, noisy, png_frames, rms, save, scene, tree, with_noise
 
@@ -81,6 +82,20 @@ def test_a_frame_gains_from_those_before_it(ksvd):
     ran, apart = (ksvd("-", "-", *axes, stdin=frames) for axes in ([], ["--axes", "IYX"]))
     errors = [rms(png_frames(each.out)[-1], scene()) for each in (ran, apart)]
     assert errors[0] < 0.8 * errors[1] and "across slices" in ran.err and "slices" not in apart.err
+
+
+def test_each_frame_gets_simulated_noise_of_its_own(ksvd):
+    first, second = png_frames(ksvd("-", "-", "--simulate", 15, "--sigma", 0, stdin=frame(np.uint8(scene())) * 2).out)
+    assert rms(first, second) == pytest.approx(15 * 2**0.5, rel=0.05)
+
+
+@pytest.mark.parametrize(("suffix", "axes"), [(".tif", "IYX"), (".npy", "IYX"), (".png", "IYX"), (".npy", "TYXC")])
+def test_axes_mean_for_a_piped_stack_what_they_mean_for_its_file(ksvd, suffix, axes):
+    stack = np.stack([noisy(32, 32, 2 if "C" in axes else None, seed=seed) for seed in range(6)])
+    frames = {"save_all": True, "append_images": [*map(Image.fromarray, stack[1:])]} if suffix == ".png" else {}
+    source = save(f"in{suffix}", stack[0] if frames else stack, **frames)
+    ksvd(source, f"out{suffix}", "--axes", axes, "--sigma", 15)
+    assert ksvd("-", "-", "--axes", axes, "--sigma", 15, stdin=source.read_bytes()).out == tree()[f"out{suffix}"]
 
 
 def test_the_noise_of_a_stream_is_held_until_it_really_changes(ksvd):
