@@ -13,7 +13,9 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.core.codegen import get_host_cpu_features
+from numba.core.codegen import JITCodeLibrary, get_host_cpu_features
+from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,6 +31,8 @@ _HOST_VECTOR_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATU
 VECTOR_BYTES = int(os.environ.get("KSVD_VECTOR_BYTES") or _HOST_VECTOR_BYTES)
 _PROCESSOR = f"{numba.config.CPU_NAME or get_host_cpu_name()} {numba.config.CPU_FEATURES or _FEATURES}"
 _PACKAGE = Path(__file__).parents[1]
+compiled_elsewhere: dict[str, Callable[[], object]] = {}
+"""For a module whose kernels another process is putting into the cache, what waits for that."""
 
 
 @cache
@@ -47,8 +51,14 @@ class _ForgivingCache(FunctionCache):
     """A cache only saves time. If it is damaged, full or someone else's, the kernel is compiled again."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that compiling needs, and scipy: a quarter of a second and 30 MB.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            found = self._load_overload(signature, context)
+            if found is None and (wait := compiled_elsewhere.get(self._py_func.__module__)):
+                wait()
+                found = self._load_overload(signature, context)
+            return found
         except Exception:  # unpickling can raise anything
             with suppress(OSError):
                 self.flush()
@@ -69,13 +79,32 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+class _StepLibrary(JITCodeLibrary):
+    """A step only runs inside a kernel, so optimising it and making machine code of it beforehand would be wasted."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and any(b"alwaysinline" in each for each in function.attributes):
+                function.linkage = "available_externally"
+
+
+class _StepCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _StepLibrary(self.state.targetctx.codegen(), "step")
+        return super().define_pipelines()
+
+
 def step(function: Function) -> Function:
     """Compile a part of a kernel. It cannot allocate, and so counts no references.
 
     It is always inlined. A call would pass each array as a dozen words and, in the process that compiled it, would
     reach a copy of the step that rounds differently from the cached one.
     """
-    compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, "pipeline_class": _StepCompiler}
+    compiled = numba.njit(**options, **_OPTIONS)(function)
     # numba would compile it again for every constant argument, such as a loop counter's first value.
     template_for = compiled.get_call_template
     compiled.get_call_template = lambda types, named: template_for(
