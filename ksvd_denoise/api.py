@@ -33,6 +33,7 @@ def denoise(
     strength: float | None = None,
     chroma: float | None = None,
     amount: float | None = None,
+    polish: bool = True,
     separate_channels: bool = False,
     patch_size: int | None = None,
     atoms: int | None = None,
@@ -74,6 +75,8 @@ def denoise(
         Scale the noise that is removed, from all planes and from the colour planes.
     amount
         From 0 to 1: the share of the removed noise that stays removed. Below 1 it leaves an even grain.
+    polish
+        False leaves out the last stage of "balanced" and "best", a small network that was trained on other pictures.
     separate_channels
         The channels are bands or dyes, not colours, and must never mix.
     patch_size, atoms

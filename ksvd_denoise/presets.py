@@ -9,7 +9,10 @@ from .checks import check_choice, check_count, check_number
 
 UPDATES = ("svd", "power")
 STARTS = ("builtin", "dct", "patches")
-METHOD_OPTIONS = "strength chroma amount patch_size atoms iterations tolerance budget sparsity update init seed".split()  # noqa: SIM905
+METHOD_OPTIONS = (
+    *("strength", "chroma", "amount", "polish"),
+    *("patch_size", "atoms", "iterations", "tolerance", "budget", "sparsity", "update", "init", "seed"),
+)
 """The settings that a user may change."""
 
 Way = Literal["apart", "cubes", "tracks"]
@@ -25,7 +28,7 @@ class Round(NamedTuple):
     ridge: float  # how strongly the weights are shrunk
     keep: float  # the fraction of the noise that is left in for the next round
     flat: float  # a group whose energy is below this many ridges is simply averaged
-    spacing: int = 0  # of the grid, if not `side`
+    calm: float = 0.0  # of the noise's variance: where the guide varies less, every other reference is left out
     depth: int = 1  # of a patch, in slices
     reach: int = 0  # slices to either side, in each of which a square of 8x8 is searched too
     favour: float = 1.0  # multiplies the distance of the patch in the middle of such a square
@@ -40,6 +43,9 @@ class Recipe(NamedTuple):
     coarse_rounds: tuple[Round, ...] = ()  # on the smaller planes of the pyramid
     coarse_share: float = 0.0  # of the low frequencies that the half-size plane supplies
     way: Way = "apart"
+    views: int = 0  # in which the polish sees a slice, turned and mirrored
+    trust: float = 1.0  # the share of its correction that is made
+    only_real: bool = False  # not for plain noise, which is white and even
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ class Settings:
     update: str = "svd"
     init: str = "dct"
     seed: int = 0
+    polish: bool = True
 
     training_patches: int = 65_000  # in each iteration
     fresh_patches: bool = False  # drawn anew for each iteration
@@ -88,8 +95,9 @@ class Settings:
     def ways(self) -> list[Way]:
         return list(dict.fromkeys(recipe.way for recipe in self.recipes))
 
-    def recipe_for(self, noise_level: float, way: Way = "apart") -> Recipe:
-        return next(recipe for recipe in self.recipes if recipe.way == way and noise_level <= recipe.up_to)
+    def recipe_for(self, noise_level: float, way: Way = "apart", is_plain: bool = True) -> Recipe:
+        suited = (each for each in self.recipes if each.way == way and not (is_plain and each.only_real))
+        return next(recipe for recipe in suited if noise_level <= recipe.up_to)
 
     def for_depth(self, depth: int) -> "Settings":
         """With patches that go through `depth` slices."""
@@ -104,18 +112,26 @@ def _rounds(
     keep: float = 0.0,
     flat: float = 2.0,
     fall: float = 0.0,
+    calm: float = 0.0,
 ) -> tuple[Round, ...]:
-    """Rounds over which the noise that is kept falls evenly from `keep` to nothing, and the ridge by `fall`."""
+    """Rounds over which the noise that is kept falls evenly from `keep` to nothing, and the ridge by `fall`.
+
+    The last one takes every reference, however calm.
+    """
+    shares = [number / len(sides) for number in range(1, len(sides) + 1)]
     return tuple(
-        Round(side, size, search_side, ridge - fall * number / len(sides), keep * (1 - number / len(sides)), flat)
-        for number, (side, size) in enumerate(zip(sides, sizes, strict=True), 1)
+        Round(side, size, search_side, ridge - fall * share, keep * (1 - share), flat, calm * (share < 1))
+        for side, size, share in zip(sides, sizes, shares, strict=True)
     )
 
 
 _ONE_ROUND = _rounds([8], [32], search_side=24, ridge=0.75, flat=1)
 _TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8)
-_FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82)
-_FIVE_LARGER_ROUNDS = _rounds([5, 6, 7, 8, 9], [32, 32, 32, 40, 48], search_side=48, ridge=1.15, keep=0.82)
+_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=40, ridge=1.05, keep=0.78, calm=0.05)
+_THREE_LARGER_ROUNDS = _rounds([6, 8, 9], [32, 32, 48], search_side=48, ridge=1.05, keep=0.78)
+# Real pictures are softer than those of the test sets, and larger patches suit them.
+_REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.2, keep=0.7, calm=0.15)
+_REAL_COARSE_ROUNDS = _rounds([7, 8], [32, 32], search_side=32, ridge=1.1, keep=0.8)
 _TEN_SIZES = [32] * 4 + [48] * 3 + [64] * 3
 _TEN_ROUNDS = _rounds(
     [4, 4, 5, 5, 6, 6, 7, 7, 8, 9], _TEN_SIZES, search_side=56, ridge=1.3, keep=0.98, flat=0.5, fall=0.4
@@ -124,6 +140,11 @@ _TEN_LARGER_ROUNDS = _rounds(
     [4, 5, 5, 6, 7, 7, 8, 9, 10, 12], _TEN_SIZES, search_side=56, ridge=1.2, keep=0.94, flat=0.5, fall=0.2
 )
 _SIX_ROUNDS = _rounds([4, 5, 5, 6, 7, 8], [32] * 3 + [48] * 3, search_side=40, ridge=1.3, keep=0.95, flat=0.5, fall=0.3)
+
+
+def _for_real_noise(recipe: Recipe) -> Recipe:
+    """The polish knows cameras and microscopes only from simulation, and on real ones it corrects too much."""
+    return recipe._replace(trust=0.3, only_real=True)
 
 
 def _tracks(rounds: tuple[Round, ...], spacing: int, reach: int) -> Recipe:
@@ -177,8 +198,9 @@ PRESETS = {
         _GUIDE,
         filling_steps=24,
         recipes=(
-            Recipe(45, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5),
-            Recipe(math.inf, 5, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75),
+            _for_real_noise(Recipe(math.inf, 7, _REAL_ROUNDS, _REAL_COARSE_ROUNDS, 0.5, views=1)),
+            Recipe(45, 7, _THREE_ROUNDS, _TWO_ROUNDS, 0.5, views=1),
+            Recipe(math.inf, 5, _THREE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75, views=1),
             _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 13, reach=5, favour=0.7),
             _tracks(_rounds([6, 6, 7, 7, 8, 8], [32] * 6, 8, ridge=1.05, keep=0.88, flat=1), 13, reach=9),
         ),
@@ -189,8 +211,9 @@ PRESETS = {
         cubic=replace(_CUBIC_GUIDE, iterations=16, tolerance=0),
         filling_steps=48,
         recipes=(
-            Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45),
-            Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55),
+            _for_real_noise(Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55, views=1)),
+            Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45, views=4),
+            Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55, views=4),
             _cubes(_rounds([4] * 8, [80] * 8, 8, ridge=1.1, keep=0.9, flat=0.5, fall=0.2), 5, reach=7),
             _tracks(_rounds([5, 5, 6, 6, 7, 7, 8, 9], [40] * 8, 8, ridge=1.15, keep=0.92, flat=0.5, fall=0.2), 5, 11),
         ),
@@ -215,4 +238,4 @@ def settings_for(preset: str = DEFAULT_PRESET, **options: Any) -> Settings:
 
 def _plain(value: Any) -> Any:
     """A small numpy integer would overflow in later arithmetic."""
-    return int(value) if isinstance(value, Integral) else value
+    return int(value) if isinstance(value, Integral) and not isinstance(value, bool) else value

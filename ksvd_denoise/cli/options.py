@@ -93,6 +93,7 @@ class Options:
     preset: Annotated[str, _method(f"One of {', '.join(PRESETS)} ({DEFAULT_PRESET} by default).", metavar="NAME")] = (
         DEFAULT_PRESET
     )
+    no_polish: Annotated[bool, _method("Leave out the last stage, a small trained network.", "--no-polish")] = False
     patch_size: Annotated[int | None, _method("The side of a patch, in pixels.", metavar="N")] = None
     atoms: Annotated[int | None, _method("The size of the dictionary.", metavar="N")] = None
     iterations: Annotated[int | None, _method("The most K-SVD iterations.", metavar="N")] = None
@@ -156,6 +157,10 @@ class Options:
     version: Annotated[
         bool, _running("Show the version and exit.", "--version", callback=_show_version, is_eager=True)
     ] = False
+
+    @property
+    def polish(self) -> bool:
+        return not self.no_polish
 
     @cached_property
     def settings(self) -> Settings:

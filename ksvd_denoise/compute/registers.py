@@ -7,12 +7,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .simd import FLAGS, INDEX, LANES, STRIP, Memory, constant, host_lanes, indices, shuffle
+from .simd import FLAGS, INDEX, LANES, STRIP, Memory, Vector, constant, host_lanes, indices, shuffle
 
-BLOCK_ROWS = 4  # of a product
-_BLOCK_VECTORS = 3  # 12 sums, 3 operands and a broadcast fill the 16 registers of AVX2
+_HAS_32_REGISTERS = LANES == 16
+BLOCK_ROWS = 8 if _HAS_32_REGISTERS else 4  # of a product
+_BLOCK_VECTORS = 3  # the sums, 3 operands and a broadcast nearly fill the registers
 CANDIDATE_ROWS = 8  # of patch positions compared at once
-_SLIDE = 3  # patch rows that share their loads
+_SLIDE = 4 if _HAS_32_REGISTERS else 3  # patch rows that share their loads
 
 
 def _multiply_add(builder: ir.IRBuilder, running: ir.Value, left: ir.Value, right: ir.Value) -> None:
@@ -40,6 +41,18 @@ def store_pairs(_: Any, array: Any, index: Any, vector: Any) -> Any:
         Memory(context, builder, array, values[0]).store(indices(context, builder, index, values[1]), integers)
 
     return types.none(array, index, vector), generate
+
+
+@intrinsic
+def load_pairs(_: Any, array: Any, index: Any) -> Any:
+    """What `store_pairs` stored of a vector, as floats again."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
+        pairs = Memory(context, builder, array, values[0]).load(indices(context, builder, index, values[1]), LANES // 2)
+        integers = builder.bitcast(pairs, ir.VectorType(ir.IntType(16), LANES))
+        return builder.sitofp(integers, ir.VectorType(ir.FloatType(), LANES))
+
+    return Vector(types.float32, LANES)(array, index), generate
 
 
 def _shifted(builder: ir.IRBuilder, index: list[ir.Value], rows: int, columns: int) -> list[ir.Value]:

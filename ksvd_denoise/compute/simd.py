@@ -20,6 +20,7 @@ INDEX = ir.IntType(32)
 
 # x86 multiplies and adds pairs of 16-bit integers at twice the rate of floats. Elsewhere the same code is slower.
 MULTIPLIES_PAIRS = VECTOR_BYTES > 16
+PAIR_SCALE = 32_000  # a unit vector in 16-bit integers
 LANES = VECTOR_BYTES // 4  # of float32
 STRIP = 8  # pixels of a patch row that are moved at once, on any host
 WIDE = 4  # registers in a wide vector: enough independent work to hide an instruction's latency
@@ -73,7 +74,7 @@ class Memory:
     def prefetch(self, index: list[ir.Value]) -> None:
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
         function = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
-        to_read, to_keep, as_data = INDEX(0), INDEX(3), INDEX(1)
+        to_read, to_keep, as_data = INDEX(0), INDEX(2), INDEX(1)
         self.builder.call(function, [self._address(index, ir.IntType(8)), to_read, to_keep, as_data])
 
     def store(self, index: list[ir.Value], vector: ir.Value) -> None:

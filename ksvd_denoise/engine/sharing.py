@@ -72,7 +72,7 @@ def learn_shared(
             noises = noise.for_planes(range(number, number + sample[0].pixels.shape[-1]))
             for _, whitened in treatments_for(noises, without_outliers(sample), settings):
                 for plane in range(len(whitened[0].values)):
-                    drawn[number].append(training_batches(whitened, plane, settings, 1 / count, key))
+                    drawn[number].append(list(training_batches(whitened, plane, settings, 1 / count, key)))
                     number += 1
     if not drawn:
         return None

@@ -17,6 +17,7 @@ from .noiseless import without_noiseless
 from .patches import spread_values
 from .whiten.colour import is_grey
 from .whiten.step import Source
+from .whiten.variance import Variance
 from .whiten.whitening import Whitening
 
 # A slice is taken to have its stack's noise unless it clearly has another, so that nothing flickers.
@@ -48,6 +49,11 @@ class Treatment(NamedTuple):
     levels: np.ndarray  # (planes, scales): the typical noise to remove, in the planes' units
     is_measured: bool = False
     maps: Maps | None = None  # None if `levels` serve all over
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the noise was white and even to begin with."""
+        return not (self.maps or any(isinstance(step, Variance) for step in self.whitening.steps))
 
     def whiten(self, cutout: Cutout, outer: Region, core: Region) -> tuple[Cutout, Planes]:
         """A tile's own channels, less the pixels that must stay as they are; and their planes."""

@@ -1,10 +1,11 @@
 """Learn atoms from the patches of noisy planes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 
 import numpy as np
 
@@ -32,7 +33,7 @@ _SETTLED = 0.01  # an atom that moves less than this is within noise of its sing
 
 def training_batches(
     sample: list[Planes], plane: int, settings: Settings, share: float = 1, key: int = 0
-) -> list[Batch]:
+) -> Iterator[Batch]:
     """From one plane of a whitened sample. `share` and `key` are those of `draw_batches`."""
     runs = [
         (each.values[plane : plane + 1, run], each.levels[plane : plane + 1, 0, run], each)
@@ -46,10 +47,11 @@ def training_batches(
     return pool([draw_batches(run[0][0], grid, share / len(runs), settings, number) for number, (run, grid) in keyed])
 
 
-def draw_batches(plane: np.ndarray, sigmas: np.ndarray, share: float, settings: Settings, key: int) -> list[Batch]:
+def draw_batches(plane: np.ndarray, sigmas: np.ndarray, share: float, settings: Settings, key: int) -> Iterator[Batch]:
     """Centred training patches of (depth, rows, columns) in units of their sigma, from a grid of them.
 
-    They are `share` of what each iteration takes. `key` tells apart the random draws of planes that are pooled.
+    Each batch is cut when it is asked for, since learning often ends early. It is
+    `share` of what each iteration takes. `key` tells apart the random draws of planes that are pooled.
     """
     side, depth = settings.patch_size, settings.patch_depth
     shape, length = Shape(side, depth, pitch_of(plane.shape[1])), depth * side**2
@@ -66,19 +68,22 @@ def draw_batches(plane: np.ndarray, sigmas: np.ndarray, share: float, settings: 
         kept, idle_energy = _cut_active(plane, sigmas, places, extents, shape, goal_of(settings).limits[0], signals)
         return Batch(signals[:kept, :length].copy(), count - kept, idle_energy)
 
-    return [draw() for _ in range(n_batches)]
+    return (draw() for _ in range(n_batches))
 
 
-def pool(drawn: Sequence[list[Batch]]) -> list[Batch]:
+def pool(drawn: Sequence[Iterable[Batch]]) -> Iterator[Batch]:
     """Join the batches of several planes, iteration by iteration."""
-    if len(drawn) == 1:
-        return drawn[0]
-    joined = (zip(*batches, strict=True) for batches in zip(*drawn, strict=True))
-    return [Batch(np.concatenate(signals), sum(n_idle), sum(energy)) for signals, n_idle, energy in joined]
+    for batches in zip(*drawn, strict=True):
+        signals, n_idle, energy = zip(*batches, strict=True)
+        yield Batch(np.concatenate(signals) if len(drawn) > 1 else signals[0], sum(n_idle), sum(energy))
 
 
 def learn_planes(
-    batches_of: Callable[[int], list[Batch]], n_planes: int, settings: Settings, workers: Workers, progress: Listener
+    batches_of: Callable[[int], Iterator[Batch]],
+    n_planes: int,
+    settings: Settings,
+    workers: Workers,
+    progress: Listener,
 ) -> Dictionary:
     """Atoms for each plane, side by side. Progress is that of the first."""
 
@@ -88,7 +93,7 @@ def learn_planes(
     return Dictionary.joined(workers.map(learn_plane, range(n_planes)))
 
 
-def _learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, progress: Listener) -> Dictionary:
+def _learn_atoms(batches: Iterator[Batch], settings: Settings, workers: Workers, progress: Listener) -> Dictionary:
     counts: list[float] = []  # of atoms a patch, in each iteration so far
 
     def report(fraction: float) -> None:
@@ -102,7 +107,8 @@ def _learn_atoms(batches: list[Batch], settings: Settings, workers: Workers, pro
         counts.append(state.atoms_per_signal)
         advance = meter(report)
 
-    start = _starting_atoms(batches[0].signals, settings)
+    first = next(batches)
+    start, batches = _starting_atoms(first.signals, settings), chain([first], batches)
     goal = goal_of(settings)._replace(least_weight=_STRICTER * settings.least_weight)
     rule = Rule(_SETTLED if settings.update == "svd" else np.inf, settings.inertia * _starts_from_builtin(settings))
     states = iterate(batches, start, goal, rule, workers, lambda share: advance(share), rounded=True)

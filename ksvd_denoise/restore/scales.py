@@ -1,4 +1,4 @@
-"""Restore a tile's planes on each scale of the pyramid: code and average for a guide, then refine in rounds."""
+"""Restore a tile's planes: on each scale, code and average for a guide and refine it in rounds; then polish."""
 
 from dataclasses import replace
 from functools import partial
@@ -16,17 +16,20 @@ from .coding import Coder, code_and_average, goal_of
 from .dictionary import Dictionary
 from .levels import CELL, grid_of
 from .patches import slices_in
+from .polish.correcting import polish
+from .polish.inputs import sigmas_of
 from .pyramid import halve, lend_low_frequencies
 from .refine.motion import LEAST_EXTENT, follow, standing_still
 from .refine.rounds import refine
 from .state import State, make_state
 
-MARGIN = 48  # on each scale, in its own pixels: restored with the core, as far as it was read, and then dropped
+MARGIN = 40  # on each scale, in its own pixels: restored with the core, as far as it was read, and then dropped
 MARGIN_ACROSS = 16  # across slices, where searches are narrower
 _TYPICAL_SPAN = 215  # between the 1st and 99th percentile of a photo that runs from 0 to 255
 _NOISE_LEVELS = (1.0, 120.0)
 _SMALLEST_HALVED = 16  # pixels across
 _COARSE_WORK = 0.2  # of restoring a scale and all below it
+_POLISH_WORK = 0.3
 _NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
 _MOST_NOISY_WEIGHT = 4  # one bright star makes the level look tiny, and its sky must still be denoised
 _THINNEST_REFINED = 6  # pixels; in a thinner plane, groups would be mirror images of one patch and its noise
@@ -59,6 +62,7 @@ class Method(NamedTuple):
     noise_level: float  # which picks the recipe: see `noise_level_of`
     way: Way = "apart"
     gain: float = 1.0  # multiplies the levels
+    is_plain: bool = True  # whether the noise was white and even to begin with
 
 
 def noise_level_of(sample: list[Planes], sigma: float) -> float:
@@ -78,23 +82,32 @@ def restore_planes(planes: Planes, method: Method, workers: Workers, advance: Ad
     # Chroma with no noise, as in grey stored as RGB, takes no part.
     count = len(planes.levels) if planes.levels[1:].any() else 1
     planes = planes._replace(values=planes.values[:count], levels=planes.levels[:count] * method.gain)
-    recipe = method.settings.recipe_for(method.noise_level, method.way)
+    recipe = method.settings.recipe_for(method.noise_level, method.way, method.is_plain)
     if planes.levels.shape[1] > 2:  # noise that is not white has more in its low frequencies than patches can see
         recipe = recipe._replace(coarse_share=1.0)
     parts = [planes] if method.way != "apart" else list(map(planes.slice_at, planes.core.fronts))
+    share, advance = _POLISH_WORK * bool(recipe.views and method.settings.polish), part(advance, 1 / len(parts))
     for each in parts:
-        _restore_pyramid(each, method, recipe, workers, part(advance, 1 / len(parts)))
+        noisy = _restore_pyramid(each, method, recipe, workers, part(advance, 1 - share))
+        if share:
+            region = _restored_region(each, recipe).within(each.outer)
+            estimate, sigmas = each.values[:, *region.spans], sigmas_of(each.levels[:, 0, 0], each.cell, region)
+            polish(estimate[:, 0], noisy[:, 0], sigmas, recipe, workers, part(advance, share))
 
 
-def _restore_pyramid(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:
-    """Restore a scale and, beside it, the coarser ones, which then lend it their low frequencies.
+def _restored_region(planes: Planes, recipe: Recipe) -> Region:
+    region = planes.core.grown(MARGIN if recipe.way == "apart" else MARGIN_ACROSS, planes.outer)
+    return region._replace(front=planes.outer.front, depth=planes.outer.depth)
+
+
+def _restore_pyramid(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> np.ndarray:
+    """As `_restore_scale`. The coarser scales are restored beside it, and then lend it their low frequencies.
 
     Only rows and columns are halved, since noise is seldom shared between slices in the way it is between pixels.
     """
     fine, shares = planes.values, _coarse_shares(planes, recipe)
     if not shares.any() or min(fine.shape[2:]) < _SMALLEST_HALVED:
-        _restore_scale(planes, method, recipe, workers, advance)
-        return
+        return _restore_scale(planes, method, recipe, workers, advance)
     sheets = list(np.ndindex(fine.shape[:2]))
     coarse = np.stack(workers.map(lambda at: halve(fine[at]), sheets))
     coarse = coarse.reshape(*fine.shape[:2], *coarse.shape[1:])
@@ -104,10 +117,11 @@ def _restore_pyramid(planes: Planes, method: Method, recipe: Recipe, workers: Wo
         partial(_restore_scale, planes, method, recipe, workers, part(advance, 1 - _COARSE_WORK)),
         partial(_restore_pyramid, halved, method, coarse_recipe, workers, part(advance, _COARSE_WORK)),
     ]
-    workers.map(call, steps)
+    noisy, _ = workers.map(call, steps)
     workers.map(
         lambda at: lend_low_frequencies(fine[at], coarse[at], shares[at[0]]), [at for at in sheets if shares[at[0]]]
     )
+    return noisy
 
 
 def _coarse_shares(planes: Planes, recipe: Recipe) -> np.ndarray:
@@ -115,13 +129,13 @@ def _coarse_shares(planes: Planes, recipe: Recipe) -> np.ndarray:
     return np.where(planes.levels[:, 1:].any(axis=(1, 2, 3, 4)), recipe.coarse_share, 0)
 
 
-def _restore_scale(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:
+def _restore_scale(planes: Planes, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> np.ndarray:
+    """Denoise the core and its margin in place. Returns what they held before."""
+    region = _restored_region(planes, recipe)
+    noisy = planes.values[:, *region.within(planes.outer).spans]
     if not planes.levels[:, 0].any():
         advance(1.0)
-        return
-    region = planes.core.grown(MARGIN if recipe.way == "apart" else MARGIN_ACROSS, planes.outer)
-    region = region._replace(front=planes.outer.front, depth=planes.outer.depth)
-    noisy = planes.values[:, *region.within(planes.outer).spans]
+        return noisy
     if min(region.height, region.width) < _THINNEST_REFINED:
         recipe = Recipe(recipe.up_to)
     extents = [method.dictionary.patch_size, *(each.search_side + each.side - 1 for each in recipe.rounds)]
@@ -140,7 +154,9 @@ def _restore_scale(planes: Planes, method: Method, recipe: Recipe, workers: Work
         )
     for number, round_ in enumerate(recipe.rounds):
         refine(state, round_, number, workers, advance, motion)
-    noisy[:] = slices_in(state.guide, large.shape[1:])[..., : region.height, : region.width]
+    own = np.s_[..., : region.height, : region.width]
+    noisy[:] = slices_in(state.guide, large.shape[1:])[own]
+    return slices_in(state.noisy, large.shape[1:])[own]
 
 
 def _make_guide(state: State, method: Method, recipe: Recipe, workers: Workers, advance: Advance) -> None:

@@ -13,7 +13,6 @@ from ..compute.workers import Workers
 BLOCK = 48  # signals whose correlations come from one matrix product
 _MOST_BASIS_ENTRIES = 2**22  # very long codes make the block smaller
 _OPERATIONS_A_CALL = 30_000_000
-_PAIR_SCALE = 32_000  # a unit vector in 16-bit integers
 
 
 class Atoms(NamedTuple):
@@ -67,7 +66,7 @@ def lay_out(atoms: np.ndarray, workers: Workers, rounded: bool = False) -> Atoms
     pairs = np.zeros((0, 0), np.int32)
     if rounded and simd.MULTIPLIES_PAIRS:
         pairs = padded_wide((length + 1) // 2, n_atoms, dtype=np.int32)
-        integers = np.rint(rows[:n_atoms, : length + length % 2] * _PAIR_SCALE).astype(np.int16)
+        integers = np.rint(rows[:n_atoms, : length + length % 2] * simd.PAIR_SCALE).astype(np.int16)
         pairs[: (length + 1) // 2, :n_atoms] = integers.view(np.int32).T
     n_vectors = -(-n_atoms * atoms.itemsize // (simd.WIDE * simd.VECTOR_BYTES))
     return Atoms(rows, columns, pairs, gram, n_atoms, length, 2 ** (n_vectors - 1).bit_length() - 1)
@@ -107,8 +106,8 @@ def correlate(atoms: Atoms, work: Workspace, n_signals: int) -> None:
         set_product(work.signals, atoms.columns, work.correlations, (0, n_signals, atoms.n_atoms, atoms.length))
         return
     for signal in range(n_signals):
-        scale = _PAIR_SCALE / np.sqrt(work.energies[signal])
-        work.units[signal] = 1 / (scale * _PAIR_SCALE)
+        scale = simd.PAIR_SCALE / np.sqrt(work.energies[signal])
+        work.units[signal] = 1 / (scale * simd.PAIR_SCALE)
         for start in range(0, atoms.length, simd.WIDE * simd.lanes(work.signals)):
             store_pairs(work.pairs, (signal, start // 2), simd.load_wide(work.signals, (signal, start)) * scale)
     set_product(work.pairs, atoms.pairs, work.correlations, (0, n_signals, atoms.n_atoms, (atoms.length + 1) // 2))

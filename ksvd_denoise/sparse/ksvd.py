@@ -1,6 +1,6 @@
 """The K-SVD loop (Aharon, Elad and Bruckstein, 2006): code the signals, update the atoms, repeat."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle, islice
 from typing import Literal, NamedTuple
 
@@ -54,7 +54,7 @@ class Learning(NamedTuple):
 
 
 def iterate(
-    batches: Sequence[Batch],
+    batches: Iterable[Batch],
     start: np.ndarray,
     goal: Goal,
     rule: Rule,
@@ -68,8 +68,10 @@ def iterate(
     """
     n_atoms, length = start.shape
     atoms = lay_out(start, workers, rounded)
-    residuals = padded_wide(max(len(batch.signals) for batch in batches), length, dtype=start.dtype, zeroed=False)
+    residuals = padded_wide(1, length, start.dtype)
     for number, (signals, n_idle, idle_energy) in enumerate(cycle(batches), 1):
+        if len(signals) > len(residuals):
+            residuals = padded_wide(len(signals), length, start.dtype, zeroed=False)
         users = sort_by_atom(encode(signals, atoms, goal, workers, residuals, advance), n_atoms)
         update_atoms(atoms.rows, length, users, residuals, rule._replace(l1=goal.l1))
 

@@ -33,6 +33,7 @@ class Pair(NamedTuple):
     sigma: float | None = None  # where it is white and known
     valid: np.ndarray | None = None
     follows_curve: bool = False  # whether it is white, and even once its curve is allowed for
+    again: Callable[[], np.ndarray] | None = None  # makes yet another exposure
 
 
 def _scene(rng: Generator, shape: Shape, zoom: float, grey_share: float) -> np.ndarray:
@@ -47,9 +48,12 @@ def _scene(rng: Generator, shape: Shape, zoom: float, grey_share: float) -> np.n
 
 
 def _stored(rng: Generator, scene: np.ndarray, noise: Callable[[], np.ndarray], sigma: float | None = None) -> Pair:
-    if rng.random() < 0.55:
-        return Pair(to_bytes(scene + noise()), to_bytes(scene + noise()), scene * 255, sigma)
-    return Pair((scene + noise()) * 255, (scene + noise()) * 255, scene * 255, sigma)
+    is_rounded = rng.random() < 0.55
+
+    def expose() -> np.ndarray:
+        return to_bytes(scene + noise()) if is_rounded else (scene + noise()) * 255
+
+    return Pair(expose(), expose(), scene * 255, sigma, again=expose)
 
 
 def _gains(rng: Generator, scene: np.ndarray) -> np.ndarray:
@@ -122,9 +126,8 @@ def shot(rng: Generator, shape: Shape) -> Pair:
         stored = store(counts + np.sqrt(read**2 + excess**2 * counts) * normal(rng, scene.shape))
         return to_bytes(stored / 255) if is_rounded else stored
 
-    return Pair(
-        expose(), expose(), store(scene * peak).clip(0, 255 if is_rounded else None), follows_curve=not resampled
-    )
+    truth = store(scene * peak).clip(0, 255 if is_rounded else None)
+    return Pair(expose(), expose(), truth, follows_curve=not resampled, again=expose)
 
 
 def speckle(rng: Generator, shape: Shape) -> Pair:
@@ -140,7 +143,7 @@ def speckle(rng: Generator, shape: Shape) -> Pair:
         )
         return scene * (blur(gains, softness) if softness else gains)
 
-    return Pair(expose(), expose(), scene, follows_curve=not softness)
+    return Pair(expose(), expose(), scene, follows_curve=not softness, again=expose)
 
 
 def grain(rng: Generator, shape: Shape) -> Pair:
@@ -166,7 +169,7 @@ def grain(rng: Generator, shape: Shape) -> Pair:
         picture = to_bytes(scene + strength * noise)
         return jpeg(picture, shift) if jpeg else picture
 
-    return Pair(expose(0), expose(4), scene * 255)
+    return Pair(expose(0), expose(4), scene * 255, again=lambda: expose(int(rng.integers(8))))
 
 
 def camera(rng: Generator, shape: Shape) -> Pair:
@@ -188,7 +191,7 @@ def camera(rng: Generator, shape: Shape) -> Pair:
             picture = jpeg(picture, int(shift) + last_shift * (jpeg is jpegs[-1]))
         return np.ascontiguousarray(picture)
 
-    return Pair(expose(0), expose(4))
+    return Pair(expose(0), expose(4), again=lambda: expose(int(rng.integers(8))))
 
 
 def enlarged(rng: Generator, shape: Shape) -> Pair:

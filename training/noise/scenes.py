@@ -66,6 +66,12 @@ def draw_scene(rng: Generator, shape: Shape, zoom: float) -> np.ndarray:
     return scene.clip(0, 1)
 
 
+def photo(rng: Generator, shape: Shape) -> np.ndarray:
+    """A part of a photograph, at about its own size. Of two parts it is the more detailed, which has more to teach."""
+    parts = [_crop(rng, _photos()[rng.integers(len(_photos()))], shape, 1.25) for _ in range(2)]
+    return _regrade(rng, max(parts, key=lambda part: np.abs(np.diff(part[::4, :, 1])).mean())).clip(0, 1)
+
+
 def close_up(rng: Generator, shape: Shape) -> np.ndarray:
     """What most of a camera's many pixels see: a plain surface, or something out of focus, in any colour and light."""
     scene = _crop(rng, _photos()[rng.integers(len(_photos()))], shape, 12, least=2.5)

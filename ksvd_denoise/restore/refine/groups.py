@@ -10,8 +10,8 @@ import numpy as np
 from ...compute import simd
 from ...compute.buffers import padded
 from ...compute.jit import step
-from ...compute.registers import set_product, transpose_square
-from ...compute.simd import LANES, STRIP
+from ...compute.registers import set_product, store_pairs, transpose_square
+from ...compute.simd import LANES, PAIR_SCALE, STRIP
 from ..patches import Shape, cut, length_of
 from .inverse import Sweep, make_sweep, negated_inverse
 
@@ -24,7 +24,8 @@ class Group(NamedTuple):
     size: int
     shape: Shape
     patches: np.ndarray  # (size, length)
-    columns: np.ndarray  # (length, size) the guide's patches, transposed
+    pairs: np.ndarray  # (size, length / 2) the guide's centred patches, as pairs of 16-bit integers,
+    columns: np.ndarray  # and transposed
     mixing: np.ndarray  # (size, size) column j holds the weights that make patch j
     trust: np.ndarray  # (1, size) the result: each patch's weight in the average,
     estimates: np.ndarray  # (size, length) and the patches, multiplied by it
@@ -33,9 +34,11 @@ class Group(NamedTuple):
 
 def make_group(size: int, shape: Shape) -> Group:
     length = shape.depth * shape.side**2
-    extents = [(size, length), (length, size), (size, size), (1, size), (size, length)]
-    patches, columns, mixing, trust, estimates = (padded(*extent) for extent in extents)
-    return Group(size, shape, patches, columns, mixing, trust, estimates, make_sweep(size))
+    pairs, columns = padded(size, length // 2 + LANES, dtype=np.int32), padded(length // 2 + 1, size, dtype=np.int32)
+    patches, mixing, trust, estimates = (
+        padded(*each) for each in [(size, length), (size, size), (1, size), (size, length)]
+    )
+    return Group(size, shape, patches, pairs, columns, mixing, trust, estimates, make_sweep(size))
 
 
 @step
@@ -63,17 +66,21 @@ def centre(group: Group) -> float:
 
 
 @step
-def _regularised_gram(group: Group, ridge: float, scale: float) -> None:
+def _regularised_gram(group: Group, energy: float, ridge: float, scale: float) -> None:
     """The lower triangle of (X X' + ridge I) * scale, for the centred patches X."""
     size, length, mixing = group.size, length_of(group.shape), group.mixing
+    gain, n_pairs = np.float32(PAIR_SCALE / np.sqrt(energy + ridge)), (length + 1) // 2
+    for row in range(size):
+        for start in range(0, length, LANES):
+            store_pairs(group.pairs, (row, start // 2), simd.load(group.patches, (row, start)) * gain)
     for row in range(0, size, STRIP):
-        for column in range(0, length, STRIP):
-            transpose_square(group.patches, (row, column), group.columns, (column, row))
+        for column in range(0, n_pairs, STRIP):
+            transpose_square(group.pairs, (row, column), group.columns, (column, row))
     for row in range(0, size, STRIP):
-        set_product(group.columns.T, group.columns, mixing, (row, row + STRIP, row + STRIP, length))
+        set_product(group.columns.T, group.columns, mixing, (row, row + STRIP, row + STRIP, n_pairs))
     for row in range(size):
         for start in range(0, row // STRIP * STRIP + STRIP, LANES):
-            simd.store(mixing, (row, start), simd.load(mixing, (row, start)) * scale)
+            simd.store(mixing, (row, start), simd.load(mixing, (row, start)) * (scale / gain**2))
         mixing[row, row] += ridge * scale
 
 
@@ -83,7 +90,7 @@ def fit_mixing(group: Group, energy: float, ridge: float) -> None:
     size, mixing = group.size, group.mixing
     stable_ridge = max(ridge, _STABLE_RIDGE * energy)
     scale = 1 / (energy + stable_ridge)
-    _regularised_gram(group, stable_ridge, scale)
+    _regularised_gram(group, energy, stable_ridge, scale)
     negated_inverse(mixing, size, group.sweep)
     gain = np.float32(ridge * scale)
     for row in range(size):

@@ -21,7 +21,7 @@ from ..averaging import (
     spread_corners,
 )
 from ..levels import level_at
-from ..patches import Shape, paste
+from ..patches import Shape, cut_centred, paste
 from ..state import State
 from .groups import Group, centre, fit_mixing, gather, make_group, mix, mix_evenly
 from .matching import Search, find_group, make_search
@@ -32,6 +32,7 @@ _CHROMA_RIDGE = 1.15  # over that of luma
 _GUIDE_WEIGHT = np.float32(15)  # half a flat patch: the guide counts where groups found few true matches
 _NO_WEIGHT = np.float32(1e-9)  # where no group has been, since there is no noise
 _LEAST_NOISE = 1e-3  # of sigma: keeps the ridge above zero
+_AHEAD = 32  # columns
 _MOST_RUNS, _SPARE_BYTES = 4, 60_000_000
 
 
@@ -42,6 +43,7 @@ class _Rules(NamedTuple):
     ridges: np.ndarray  # for each plane, per unit of noise variance
     keep: float
     flat: float
+    calm: float
     first_round: bool
 
 
@@ -56,7 +58,7 @@ def refine(
     if motion:  # a few slices hold only so many candidates
         n_others = min(2 * round_.reach, region.depth - shape.depth)
         round_ = round_._replace(size=min(round_.size, (round_.search_side**2 + n_others * simd.STRIP**2) // 2))
-    last, spacing = (region.height - shape.side, region.width - shape.side), round_.spacing or shape.side
+    last, spacing = (region.height - shape.side, region.width - shape.side), shape.side
     # A different grid each round gains quality for nothing. These fractions never repeat.
     fronts = _grid(region.depth - shape.depth, shape.depth, region.front + int(number * 0.71 % 1 * shape.depth))
     fronts = fronts[(fronts + shape.depth > motion.span[0]) & (fronts < motion.span[1])] if motion else fronts
@@ -64,7 +66,7 @@ def refine(
     lefts = _grid(last[1], spacing, region.left + int(number * 0.38 % 1 * spacing))
     ridges = np.full(len(state.sigmas), round_.ridge * shape.depth * shape.side**2)
     ridges[1:] *= _CHROMA_RIDGE
-    rules = _Rules(last, ridges, float(round_.keep), float(round_.flat), number == 0)
+    rules = _Rules(last, ridges, float(round_.keep), float(round_.flat), float(round_.calm), number == 0)
     bands = _bands(tops, round_.search_side + 2 * (motion.most_rows if motion else 0), shape.side)
     matched = state.guide[0] if rules.first_round else state.partial[0]
 
@@ -157,7 +159,9 @@ def _restore_group(state: State, plane: int, members: np.ndarray, rules: _Rules,
         mix(group)
 
     sums, kept = canvas[SUMS], np.float32(rules.keep / left_in)
-    for member in range(group.size):
+    for turn in range(group.size):
+        # Members are listed row by row. One that overlaps the one before would wait for its stores.
+        member = turn % 4 * (group.size // 4) + turn // 4
         top, left = members[member, 0], members[member, 1]
         paste(group.estimates, member, sums, top, left, group.shape)
         mark_corners(canvas, top, left, group.shape, group.trust[0, member], kept)
@@ -172,6 +176,17 @@ def _has_noise(state: State, top: int, left: int, shape: Shape) -> bool:
 
 
 @step
+def _is_spare(state: State, top: int, left: int, rules: _Rules, group: Group) -> bool:
+    """Where nothing is to be seen, half as many groups do as well: those on the black squares of a chessboard."""
+    side = group.shape.side
+    if not rules.calm or ((state.region.top + top) // side + (state.region.left + left) // side) % 2 == 0:
+        return False
+    shape = Shape(side, 1, 0)
+    energy = cut_centred(state.guide[0], top, left, shape, group.patches, 0)[1]
+    return energy < rules.calm * (side * level_at(state.sigmas[0], top, left, shape)) ** 2
+
+
+@step
 def _restore_planes(state: State, corner: tuple[int, int], members: np.ndarray, rules: _Rules, group: Group) -> None:
     for plane in range(len(state.sigmas)):
         if level_at(state.sigmas[plane], corner[0], corner[1], group.shape) > 0:
@@ -181,18 +196,33 @@ def _restore_planes(state: State, corner: tuple[int, int], members: np.ndarray, 
 @step
 def _restore_flat(state: State, corner: tuple[int, int], members: np.ndarray, rules: _Rules, group: Group) -> None:
     """The same with a depth that is a constant, so that the compiler drops the loops over slices."""
-    size, shape, patches, columns, mixing, trust, estimates, sweep = group
-    flat = Group(size, Shape(shape.side, 1, 0), patches, columns, mixing, trust, estimates, sweep)
+    size, shape, patches, pairs, columns, mixing, trust, estimates, sweep = group
+    flat = Group(size, Shape(shape.side, 1, 0), patches, pairs, columns, mixing, trust, estimates, sweep)
     _restore_planes(state, corner, members, rules, flat)
+
+
+@step
+def _prefetch(state: State, rows: tuple[int, int], column: int) -> None:
+    """A band reads hundreds of rows at once, which is more than the processor can foresee."""
+    for plane in range(len(state.sigmas)):
+        for row in range(rows[0], rows[1]):
+            for sheets in (state.noisy, state.guide, state.partial):
+                simd.prefetch(sheets, (plane, row, column))
+            for sheet in range(3):
+                simd.prefetch(state.canvas, (plane, sheet, row, column))
 
 
 @kernel
 def _paint(
     state: State, matched: np.ndarray, tops: np.ndarray, lefts: np.ndarray, rules: _Rules, search: Search, group: Group
 ) -> None:
+    reach = search.extent // 2
+    first, n_rows = max(tops[0] - reach, 0), tops[-1] - tops[0] + search.extent + group.shape.side
     for left in lefts:  # down the band's few rows first, so that searches overlap in the cache
-        for top in tops:
-            if _has_noise(state, top, left, group.shape):
+        for number, top in enumerate(tops):
+            rows = (first + n_rows * number // len(tops), first + n_rows * (number + 1) // len(tops))
+            _prefetch(state, rows, left + reach + _AHEAD)
+            if _has_noise(state, top, left, group.shape) and not _is_spare(state, top, left, rules, group):
                 find_group(matched, rules.last, (top, left), group.shape.side, group.size, search)
                 _restore_flat(state, (top, left), search.members, rules, group)
 

@@ -1,0 +1,1 @@
+"""The last stage: a small convolutional network, trained offline, corrects the refined planes."""

@@ -1,0 +1,41 @@
+"""Apply the network's correction to a slice."""
+
+from functools import partial
+
+import numpy as np
+
+from ...compute.jit import kernel
+from ...compute.workers import Workers
+from ...presets import Recipe
+from ...progress import Advance, part
+from ..levels import GRID_STEP
+from .inputs import inputs_of
+from .layers import ONE
+from .network import run_network
+
+# The eight ways to turn a picture, as the axes to flip and whether to transpose. The first few differ most.
+_VIEWS = [
+    *[((), False), ((-1, -2), True), ((-1,), False), ((-1,), True)],
+    *[((-1, -2), False), ((), True), ((-2,), False), ((-2,), True)],
+]
+
+
+def polish(
+    estimate: np.ndarray, noisy: np.ndarray, sigmas: np.ndarray, recipe: Recipe, workers: Workers, advance: Advance
+) -> None:
+    """Correct (planes, rows, columns) in place, by the mean over the recipe's views."""
+    n_views, inputs = recipe.views, inputs_of(estimate, noisy, sigmas, workers)
+    for flipped, is_transposed in _VIEWS[:n_views]:
+        across = (-1, -2) if is_transposed else (-1, -1)
+        turned = np.ascontiguousarray(np.flip(inputs, flipped).swapaxes(*across))
+        found = run_network(turned, workers, part(advance, 1 / n_views))
+        found = np.ascontiguousarray(np.flip(found.swapaxes(*across), flipped))
+        workers.map(partial(_add, found, sigmas, recipe.trust / (ONE * n_views), estimate), range(len(estimate)))
+
+
+@kernel
+def _add(corrections: np.ndarray, sigmas: np.ndarray, unit: float, estimate: np.ndarray, plane: int) -> None:
+    for row in range(estimate.shape[1]):
+        line, correction, levels = estimate[plane, row], corrections[plane, row], sigmas[plane, row // GRID_STEP]
+        for column in range(len(line)):
+            line[column] += np.float32(correction[column]) * np.float32(unit) * levels[column]
