@@ -1,8 +1,11 @@
-"""Sum up the spectra of each cell's 16 patches of 8x8 pixels. Patches run along the last axis, so loops vectorise."""
+"""Sum up the spectra of each cell's 16 patches of 8x8 pixels. Each patch is one lane of a vector."""
 
 import numpy as np
 
+from ...compute import simd
 from ...compute.jit import kernel, step
+from ...compute.registers import transpose_square
+from ...compute.simd import LANES
 from .products import cosines
 
 SIDE, ACROSS = 8, 4  # pixels of a patch, and patches of a cell, each way
@@ -13,6 +16,7 @@ _SUM = _DOWN + _ALONG
 _CHOSEN = [(low <= _SUM) & (high >= _SUM) for low, high in ((2, 4), (1, 1), (5, 7), (8, 10), (11, 14))]
 _CHOSEN += [(_SUM > 1) & (axis == 0) for axis in (_DOWN, _ALONG)]
 BANDS = np.array([chosen / chosen.sum() for chosen in _CHOSEN], np.float32)  # the level is that of the first
+_PLACES, _BOUNDS = np.flatnonzero(BANDS) % SIDE**2, np.cumsum([0, *np.count_nonzero(BANDS, axis=1)])
 _DETAIL = np.flatnonzero((_SUM >= 2) & (_SUM <= 7))
 
 # What `summarise` gives for a plane: three means of each band's energy, and then four shapes.
@@ -34,44 +38,43 @@ def summarise(planes: np.ndarray, tops: np.ndarray, lefts: np.ndarray, weights: 
 
 
 @step
-def _cut(plane: np.ndarray, tops: np.ndarray, lefts: np.ndarray, pixels: np.ndarray, means: np.ndarray) -> None:
+def _cut(plane: np.ndarray, tops: np.ndarray, lefts: np.ndarray, rows: np.ndarray, pixels: np.ndarray) -> None:
     """Each patch less its mean."""
-    for down in range(ACROSS):
+    for patch in range(_PATCHES):
         for y in range(SIDE):
-            line = plane[tops[down] + y]
-            for along in range(ACROSS):
-                for x in range(SIDE):
-                    pixels[y * SIDE + x, down * ACROSS + along] = line[np.uint64(lefts[along] + x)]
-    means[:] = 0
-    for place in range(SIDE**2):
-        for patch in range(_PATCHES):
-            means[patch] += pixels[place, patch] * np.float32(1 / SIDE**2)
-    for place in range(SIDE**2):
-        for patch in range(_PATCHES):
-            pixels[place, patch] -= means[patch]
+            strip = simd.load_strip(plane, (tops[patch // ACROSS] + y, lefts[patch % ACROSS]))
+            simd.store(rows, (patch, y * SIDE), strip)
+    for patch in range(0, _PATCHES, SIDE):
+        for place in range(0, SIDE**2, SIDE):
+            transpose_square(rows, (patch, place), pixels, (place, patch))
+    for patch in range(0, _PATCHES, LANES):
+        mean = simd.load(pixels, (0, patch))
+        for place in range(1, SIDE**2):
+            mean += simd.load(pixels, (place, patch))
+        for place in range(SIDE**2):
+            simd.store(pixels, (place, patch), simd.load(pixels, (place, patch)) - mean * (1 / SIDE**2))
 
 
 @step
 def _transform_and_turn(source: np.ndarray, target: np.ndarray) -> None:
     """The DCT down each column of each patch, written as a row. Twice gives the whole DCT."""
-    for x in range(SIDE):
-        for frequency in range(SIDE):
-            for patch in range(_PATCHES):
-                total = np.float32(0)
-                for y in range(SIDE):
-                    total += _COSINES[frequency, y] * source[y * SIDE + x, patch]
-                target[x * SIDE + frequency, patch] = total
+    for patch in range(0, _PATCHES, LANES):
+        for x in range(SIDE):
+            for frequency in range(SIDE):
+                total = simd.load(source, (x, patch)) * _COSINES[frequency, 0]
+                for y in range(1, SIDE):
+                    total += simd.load(source, (y * SIDE + x, patch)) * _COSINES[frequency, y]
+                simd.store(target, (x * SIDE + frequency, patch), total)
 
 
 @step
 def _band_means(spectrum: np.ndarray, weights: np.ndarray, energies: np.ndarray, out: np.ndarray) -> None:
-    energies[:] = 0
-    for band in range(_N_BANDS):
-        for place in range(SIDE**2):
-            share = BANDS[band, place]
-            if share > 0:
-                for patch in range(_PATCHES):
-                    energies[band, patch] += share * spectrum[place, patch] ** 2
+    for patch in range(0, _PATCHES, LANES):
+        for band in range(_N_BANDS):
+            energy = simd.filled(simd.load(spectrum, (0, patch)), 0)
+            for place in _PLACES[_BOUNDS[band] : _BOUNDS[band + 1]]:
+                energy += simd.load(spectrum, (place, patch)) * simd.load(spectrum, (place, patch))
+            simd.store(energies, (band, patch), energy * (1 / (_BOUNDS[band + 1] - _BOUNDS[band])))
     roughness = total = _TINY
     for patch in range(_PATCHES):
         roughness += weights[patch] * (energies[0, patch] + energies[2, patch])
@@ -94,19 +97,18 @@ def _shapes(
     pixels: np.ndarray, spectrum: np.ndarray, luma: np.ndarray, weights: np.ndarray, sums: np.ndarray, out: np.ndarray
 ) -> None:
     """Noise is symmetric, Gaussian, and apart in each plane. Texture is seldom all of these."""
-    sums[:] = _TINY
-    for place in range(SIDE**2):
-        for patch in range(_PATCHES):
-            sums[0, patch] += pixels[place, patch] ** 2
-            sums[1, patch] += pixels[place, patch] ** 3
-    for detail in _DETAIL:
-        for patch in range(_PATCHES):
-            value = spectrum[detail, patch]
-            sums[2, patch] += abs(value)
-            sums[3, patch] += value * value
-            sums[4, patch] += (value * value) ** 2
-            sums[5, patch] += value * luma[detail, patch]
-            sums[6, patch] += luma[detail, patch] ** 2
+    for patch in range(0, _PATCHES, LANES):
+        squares = cubes = sizes = powers = fourths = shared = own = simd.filled(simd.load(pixels, (0, patch)), _TINY)
+        for place in range(SIDE**2):
+            value = simd.load(pixels, (place, patch))
+            squares, cubes = squares + value * value, cubes + value * value * value
+        for detail in _DETAIL:
+            value, light = simd.load(spectrum, (detail, patch)), simd.load(luma, (detail, patch))
+            power = value * value
+            sizes, powers, fourths = sizes + simd.maximum(value, value * -1), powers + power, fourths + power * power
+            shared, own = shared + value * light, own + light * light
+        for row, each in enumerate((squares, cubes, sizes, powers, fourths, shared, own)):
+            simd.store(sums, (row, patch), each)
     for patch in range(_PATCHES):
         weight, energy = weights[patch], sums[3, patch]
         out[SKEW] += weight * min(max(SIDE * sums[1, patch] / sums[0, patch] / np.sqrt(sums[0, patch]), -3), 3)
@@ -118,11 +120,11 @@ def _shapes(
 @kernel
 def _summarise(planes: np.ndarray, tops: np.ndarray, lefts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     work, sums = np.empty((2 + len(planes), SIDE**2, _PATCHES), np.float32), np.empty((8, _PATCHES), np.float32)
-    pixels, turned, spectra = work[0], work[1], work[2:]
+    pixels, turned, spectra, rows = work[0], work[1], work[2:], np.empty((_PATCHES, SIDE**2), np.float32)
     for row in range(len(tops)):
         for column in range(len(lefts)):
             for plane in range(len(planes)):
-                _cut(planes[plane], tops[row], lefts[column], pixels, sums[0])
+                _cut(planes[plane], tops[row], lefts[column], rows, pixels)
                 _transform_and_turn(pixels, turned)
                 _transform_and_turn(turned, spectra[plane])
                 _band_means(spectra[plane], weights[row, column], sums, out[row, column, plane])
