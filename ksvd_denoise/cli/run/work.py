@@ -20,7 +20,14 @@ COMPILING = "Compiling for this processor. This happens once; later runs start q
 
 def work(plan: Plan, options: Options, tally: Tally) -> None:
     threads = options.threads or usable_cores()
-    with on_compile(lambda: tally.display.say(COMPILING)):
+
+    def begin_compiling() -> None:
+        from .compiling import compile_ahead
+
+        tally.display.say(COMPILING)
+        compile_ahead(options.settings, 1 if options.scheduler else threads)
+
+    with on_compile(begin_compiling):
         if options.scheduler:
             from .cluster import connect, run_on_cluster
 
