@@ -1,7 +1,9 @@
 """The process around the command."""
 
+import ctypes
 import gc
 import os
+import platform
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -9,6 +11,7 @@ from typing import NoReturn
 from .exiting import at_exit, run_and_exit
 
 _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_M_ARENA_MAX = -8
 
 
 def main() -> NoReturn:
@@ -16,6 +19,10 @@ def main() -> NoReturn:
     os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
     # The allocator hands blocks this large back at once. Pillow's usual ones would pile up in every thread.
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
+    if (
+        platform.libc_ver()[0] == "glibc"
+    ):  # which would keep a heap for each thread, and in each the tiles that it freed
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Imports make some 200,000 objects that stay. Searching them for garbage would be a tenth of the start.
     gc.set_threshold(300_000)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):

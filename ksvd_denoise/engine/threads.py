@@ -13,7 +13,7 @@ from ..progress import Listener, Progress, ignore, meter, part
 from ..restore.dictionary import Dictionary
 from .tasks import Chain, Request, list_tasks
 
-_PIXELS_AT_ONCE = 4_500_000  # bounds working memory; further threads share the work inside a tile
+_PIXELS_AT_ONCE = 2_200_000  # bounds working memory; further threads share the work inside a tile
 
 
 class Outcome(NamedTuple):

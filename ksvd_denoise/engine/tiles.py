@@ -9,7 +9,7 @@ from ..image.region import Region
 from ..restore.levels import CELL
 from ..restore.scales import MARGIN
 
-TILE_SIDE = 1440  # at most
+TILE_SIDE = 1024  # at most
 _READ_MARGIN = 160  # pixels around a tile that feed its coarse scales: 40 of the quarter scale's
 # A sequence is cut into runs of slices, and each run into narrower tiles.
 _RUN_TILE_SIDE = 384
