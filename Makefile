@@ -9,9 +9,9 @@ BIN := bin
 endif
 
 python = .venv-$(1)/$(BIN)/python
-BENCHMARKS ?= quality peers library command scale real_noise harm stages kernels sequences repair
+BENCHMARKS ?= quality peers release library command scale real_noise harm stages kernels sequences repair
 
-.PHONY: demo test test-newest test-oldest lint samples pictures bench bench-vapoursynth atoms noise-weights fuzz
+.PHONY: demo test test-newest test-oldest lint samples pictures bench bench-vapoursynth atoms noise-weights polish-weights fuzz
 
 demo: .venv-run/ready
 	.venv-run/$(BIN)/ksvd-denoise sample_images/noisy/cat.png out/cat.png --force \
@@ -63,6 +63,9 @@ atoms: .venv-run/ready
 
 noise-weights: .venv-train/ready
 	$(call python,train) -m training.noise $(ARGS)
+
+polish-weights: .venv-train/ready
+	$(call python,train) -m training.polish $(ARGS)
 
 fuzz: $(addprefix fuzz-,png frames exif containers video)
 

@@ -21,7 +21,7 @@ from ksvd_denoise.judging.scores import compare
 from ksvd_denoise.judging.simulate import add_noise
 from ksvd_denoise.presets import settings_for
 
-from .inputs import SIGMA, cuts, grey, noisy_8_bit, photo_6mp, save, save_folder, scratch
+from .inputs import SIGMA, camera_mosaic, cuts, grey, noisy_8_bit, photo_6mp, save, save_folder, scratch
 from .processes import cost, python, run
 from .protocol import PRESETS, Options, main, noisy, print_table, side_by_side
 
@@ -60,17 +60,6 @@ def startup(options: Options) -> None:
         print_table(header, map(row, ("classic", "fast", "balanced")))
     timings = side_by_side({flag: partial(run, flag) for flag in ("--help", "--version")}, options.rounds)
     print_table(["option", "seconds"], ([f"`{flag}`", timing.seconds] for flag, timing in timings.items()))
-
-
-def first_compile(options: Options) -> None:
-    """The first run, which compiles.
-
-    A small colour picture with no options, from an empty cache and then again.
-    """
-    with scratch() as folder:
-        source = save(noisy_8_bit(photo_6mp(options)[:256, :256]), folder / "in.png")
-        call = partial(run, source, folder / "out.png", NUMBA_CACHE_DIR=str(folder / "cache"))
-        print_table(["first run, s", "second run, s"], [side_by_side({"": call}, 2, warm=False)[""].times])
 
 
 def many_files(options: Options) -> None:
@@ -117,35 +106,45 @@ def stream(options: Options) -> None:
 
 def small(options: Options) -> None:
     """Each kind of picture at 512x512."""
-    _print_breadth(options.cut(photo_6mp(options)[::4, ::4][:512, :512]), options.rounds)
+    colour = options.cut(photo_6mp(options)[::4, ::4][:512, :512])
+    _print_breadth(colour, camera_mosaic(options, 1, 1), options.rounds)
 
 
 def large(options: Options) -> None:
     """Each kind of picture at 6 megapixels."""
-    _print_breadth(photo_6mp(options), options.slow_rounds)
+    _print_breadth(photo_6mp(options), camera_mosaic(options), options.slow_rounds)
 
 
-def _cases(colour: np.ndarray) -> Iterator[tuple[str, np.ndarray, str, dict[str, Any]]]:
+def _cases(colour: np.ndarray, camera: np.ndarray) -> Iterator[tuple[str, np.ndarray, str, dict[str, Any]]]:
     """A name, the pixels, the extension of their file, and the options."""
     plain, known = grey(colour), {"sigma": SIGMA}
     for preset in PRESETS:
         yield f"grey, `{preset}`", noisy_8_bit(plain), "png", {**known, "preset": preset}
+    yield "grey, `--no-polish`", noisy_8_bit(plain), "png", {**known, "polish": False}
     for sigma in (5, 50):
         yield f"grey, sigma {sigma}", noisy_8_bit(plain, sigma), "png", {"sigma": sigma}
     yield "colour", noisy_8_bit(colour), "png", known
     yield "colour, measured noise", noisy_8_bit(colour), "png", {}
+    yield "camera noise, with a map", camera, "png", {}
+    yield "camera noise, `--repair`", camera, "png", {"repair": True}
     floats = noisy(plain, SIGMA)
     yield "grey, 16 bits", (floats * 64 + 16384).astype(np.uint16), "tif", {"sigma": 64 * SIGMA}
     yield "grey, float", floats, "tif", known
     rows, columns = np.indices(plain.shape, sparse=True)
     yield "grey, a quarter NaN", np.where(rows // 40 % 2 & columns // 40 % 2, np.nan, floats), "tif", known
-    yield "grey, cut into 4 slices", np.stack(np.vsplit(noisy_8_bit(plain), 4)), "tif", known
+    count = max(plain.size // 128**2, 4)
+    yield "grey, unrelated slices of 128x128", cuts(noisy_8_bit(plain), count, 128, 128), "tif", known
+    volume = np.stack([np.roll(plain[: len(plain) // 4, : plain.shape[1] // 4], at, 0) for at in range(16)])
+    yield "grey, a volume of 16 slices", noisy_8_bit(volume), "tif", known
 
 
-def _print_breadth(colour: np.ndarray, rounds: int) -> None:
+def _print_breadth(colour: np.ndarray, camera: np.ndarray, rounds: int) -> None:
     def row(name: str, pixels: np.ndarray, extension: str, keywords: dict[str, Any]) -> list[object]:
-        flags = [f"--{option}={value}" for option, value in keywords.items()]
-        denoise(pixels[:128, :128], **keywords)  # compiles for the command too
+        flags = [
+            {True: f"--{option}", False: f"--no-{option}"}.get(value, f"--{option}={value}")
+            for option, value in keywords.items()
+        ]
+        denoise(pixels[(slice(128),) * pixels.ndim], **keywords)  # compiles for the command too
         with scratch() as folder:
             source = save(pixels, folder / f"in.{extension}")
             calls = {
@@ -156,7 +155,7 @@ def _print_breadth(colour: np.ndarray, rounds: int) -> None:
         return [name, f"{engine:.3f}", whole, colour[..., 0].size / 1e6 / engine]
 
     header = ["`balanced` at sigma 25, unless stated", "`denoise`, s", "command, s", "megapixels a second"]
-    print_table(header, (row(*case) for case in _cases(colour)))
+    print_table(header, (row(*case) for case in _cases(colour, camera)))
 
 
 @cache
@@ -214,4 +213,4 @@ def formats(options: Options) -> None:
 
 
 if __name__ == "__main__":
-    main(startup, first_compile, many_files, stream, small, large, parts, formats)
+    main(startup, many_files, stream, small, large, parts, formats)

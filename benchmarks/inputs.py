@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,7 @@ from ksvd_denoise.files.formats import NPY, format_named
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.writing import write
 
-from .protocol import Options, noisy
+from .protocol import Options, data, noisy
 
 SIGMA = 25
 
@@ -23,6 +24,12 @@ def photo_6mp(options: Options) -> np.ndarray:
 
 def photo_20mp(options: Options) -> np.ndarray:
     return options.load("large/sunset_by_the_pier.jpg")
+
+
+def camera_mosaic(options: Options, rows: int = 4, columns: int = 6) -> np.ndarray:
+    """Crops of 512x512 with real noise, side by side."""
+    crops = cycle(options.load(f"cc15/{path.name}") for path in sorted(data("cc15").glob("*_real.*")))
+    return np.vstack([np.hstack(list(islice(crops, columns))) for _ in range(rows)])
 
 
 def grey(photo: np.ndarray) -> np.ndarray:

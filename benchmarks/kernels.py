@@ -19,6 +19,8 @@ from ksvd_denoise.compute.workers import Workers
 from ksvd_denoise.presets import PRESETS
 from ksvd_denoise.restore.learning import draw_batches
 from ksvd_denoise.restore.patches import Shape, paste
+from ksvd_denoise.restore.polish import network
+from ksvd_denoise.restore.polish.layers import N_LAYERS, layers_for
 from ksvd_denoise.restore.refine import groups
 from ksvd_denoise.restore.refine.matching import find_group, make_search
 from ksvd_denoise.sparse import update
@@ -76,7 +78,7 @@ def paste_all(sums, members, group):
 
 
 def sparse_cases(image: np.ndarray) -> Iterator[Case]:
-    signals = draw_batches(image[None], np.full((1, 1), SIGMA, np.float32), 1, PRESETS["classic"], 0)[0].signals
+    signals = next(draw_batches(image[None], np.full((1, 1), SIGMA, np.float32), 1, PRESETS["classic"], 0)).signals
     atoms, goal = lay_out(overcomplete_dct(8, 256), Workers(1), rounded=True), Goal(max_error=1.15 * 8)
     work, residuals = make_workspace(256, 64, 64, np.float32), padded_wide(len(signals), 64)
     with Workers(1) as workers:
@@ -101,6 +103,14 @@ def group_cases(image: np.ndarray) -> Iterator[Case]:
     yield "averaging", paste_all, (padded(*image.shape), members, group), len(corners) * SIZE * SIDE**2
 
 
+def polish_cases(image: np.ndarray) -> Iterator[Case]:
+    height, width = (extent // 2 for extent in image.shape)
+    inputs = np.resize(image.astype(np.int16).view(np.int32), (2, height, 2, width))
+    arguments = network._network(1), network._make_rows(width), inputs, (0, height + N_LAYERS), 0, inputs[:1].copy()
+    operations = 9 * height * width * sum(inputs * outputs for inputs, outputs in layers_for(1))
+    yield "polish", compiled(network._feed.py_func), arguments, operations
+
+
 def vector_share(kernel: Any) -> str:
     """Of the floating-point arithmetic in the kernel's x86 assembly, the share that works on whole vectors."""
     assembly = "".join(kernel.inspect_asm().values())
@@ -112,7 +122,7 @@ def kernels(options: Options) -> None:
     """The kernels on Boat at sigma 25.
 
     The peak is numpy's float32 product of two 1024x1024 matrices. Only the multiply-adds that the mathematics needs
-    are counted. Correlation can pass the peak because it ranks atoms in 16-bit integers.
+    are counted. Correlation and the polish can pass the peak because they work in 16-bit integers.
     """
     image, square = noisy(options.load("set12/10.png"), SIGMA), np.ones((1024, 1024), np.float32)
 
@@ -123,14 +133,14 @@ def kernels(options: Options) -> None:
         return [name, f"{operations / 1e6:.0f}", 1000 * ours.seconds, f"{share:.0%}", vector_share(kernel)]
 
     with threadpool_limits(1):
-        rows = (row(*case) for cases in (sparse_cases, group_cases) for case in cases(image))
+        rows = (row(*case) for cases in (sparse_cases, group_cases, polish_cases) for case in cases(image))
         print_table(["kernel", "multiply-adds, millions", "ms", "of the peak", "vector instructions"], rows)
 
 
 def shares(options: Options) -> None:
     """Where the time of each preset goes, on Boat at sigma 25."""
     image = noisy(options.load("set12/10.png"), SIGMA)
-    homes = {"learning": ("sparse", "learning.py"), "coding": ("coding.py",), "refinement": ("refine",)}
+    homes = {"learning": {"sparse", "learning.py"}, "coding": {"coding.py"}, "refine": {"refine"}, "polish": {"polish"}}
 
     def row(preset: str) -> list[object]:
         denoise(image, SIGMA, preset=preset, threads=1)
@@ -139,9 +149,7 @@ def shares(options: Options) -> None:
                 denoise(image, SIGMA, preset=preset, threads=1)
         seconds: Counter[str] = Counter()
         for (file, _, _), (_, _, own, *_) in pstats.Stats(profile).stats.items():
-            seconds[
-                next((part for part, names in homes.items() if set(Path(file).parts) & set(names)), "the rest")
-            ] += own
+            seconds[next((part for part, names in homes.items() if set(Path(file).parts) & names), "the rest")] += own
         parts = [f"{seconds[part] / seconds.total():.0%}" for part in (*homes, "the rest")]
         return [preset, f"{1000 * seconds.total() / options.rounds:.0f}", *parts]
 

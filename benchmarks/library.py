@@ -10,6 +10,7 @@ from sklearn.feature_extraction.image import extract_patches_2d
 
 from ksvd_denoise import learn_dictionary, sparse_code
 from ksvd_denoise.compute.cores import usable_cores
+from ksvd_denoise.estimator import KSVD
 from ksvd_denoise.sparse.starts import unit_rows
 
 from .protocol import Options, main, print_table, side_by_side
@@ -87,5 +88,23 @@ def learning(options: Options) -> None:
     print_table(["method", "residual RMS", "seconds", "speed"], rows)
 
 
+def estimator(options: Options) -> None:
+    """The scikit-learn transformer, beside the functions that it calls.
+
+    10 iterations for 128 atoms, and then the codes, with 5 atoms a patch.
+    """
+    n_atoms, settings = options.count(128), {"sparsity": 5, "iterations": 10, "tolerance": 0}
+
+    def row(count: int) -> list[object]:
+        signals = patches(8, options.count(count))
+        calls = {
+            "KSVD": lambda: KSVD(n_atoms, **settings).fit_transform(signals),
+            "functions": lambda: sparse_code(signals, learn_dictionary(signals, n_atoms, **settings).atoms, sparsity=5),
+        }
+        return [len(signals), *(f"{timing.seconds:.3f}" for timing in side_by_side(calls, options.rounds).values())]
+
+    print_table(["signals", "`KSVD`, s", "the functions, s"], map(row, (1000, 100_000)))
+
+
 if __name__ == "__main__":
-    main(coding, learning)
+    main(coding, learning, estimator)

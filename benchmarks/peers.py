@@ -6,14 +6,16 @@ import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from . import network_peer
 from .inputs import photo_6mp
 from .ksvd_peer import KSvdPeer, scikit_learn_pursuit, spams_pursuit
 from .methods import METHODS, ours
-from .protocol import Options, Trial, main, print_table, race
+from .protocol import Options, Trial, main, noisy, print_table, race, side_by_side
 
 CLASSIC = {f"classic, {update}": ours("classic", update=update) for update in ("power", "svd")}
 
@@ -64,6 +66,20 @@ def bm3d(options: Options) -> None:
     print_race(race(methods, colour_photos, 25, options.slow_rounds), "colour, 481x321")
 
 
+def network(options: Options) -> None:
+    """`balanced` and `best` beside a network of FFDNet's shape, on Boat at sigma 25."""
+    methods = {
+        "onnxruntime, float32": network_peer.on_onnxruntime(),
+        "PyTorch, float32": network_peer.on_pytorch(),
+        "PyTorch, bfloat16": network_peer.on_pytorch("bfloat16"),
+        **{name: METHODS[name] for name in ("balanced", "best")},
+    }
+    image = noisy(options.load("set12/10.png"), 25)
+    timings = side_by_side({name: partial(method, image, 25) for name, method in methods.items()}, 5 * options.rounds)
+    rows = ([name, f"{each.seconds:.3f}", f"{each.over(timings['balanced']):.2f}x"] for name, each in timings.items())
+    print_table(["method", "seconds", "time over that of `balanced`"], rows)
+
+
 @contextmanager
 def vapoursynth_bm3d() -> Iterator[Callable[..., np.ndarray] | None]:
     """`vapoursynth_peer.denoise`, in another process: its time includes the pipe. None if there is no such Python."""
@@ -99,4 +115,4 @@ def threads(options: Options) -> None:
 
 
 if __name__ == "__main__":
-    main(spams, scikit_learn, bm3d, vapoursynth, threads)
+    main(spams, scikit_learn, bm3d, network, vapoursynth, threads)

@@ -3,7 +3,8 @@
 import os
 import subprocess
 import sys
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from .protocol import ROOT
 
@@ -23,18 +24,19 @@ class Cost(NamedTuple):
     megabytes: int  # peak resident memory
 
 
-def python(*arguments: object, stdin: bytes = b"", **variables: str) -> bytes:
+def python(*arguments: object, stdin: bytes = b"", home: Path = ROOT, **variables: str) -> bytes:
+    """`home` is the folder that holds the package."""
     # Users have compiled bytecode, and without it every start is slower.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **variables}
     line = [sys.executable, *map(str, arguments)]
-    return subprocess.run(line, input=stdin, stdout=subprocess.PIPE, cwd=ROOT, env=environment, check=True).stdout
+    return subprocess.run(line, input=stdin, stdout=subprocess.PIPE, cwd=home, env=environment, check=True).stdout
 
 
-def run(*arguments: object, stdin: bytes = b"", **variables: str) -> bytes:
-    return python(*COMMAND, *arguments, stdin=stdin, **variables)
+def run(*arguments: object, **options: Any) -> bytes:
+    return python(*COMMAND, *arguments, **options)
 
 
-def cost(*arguments: object) -> Cost:
+def cost(*arguments: object, home: Path = ROOT) -> Cost:
     """The time and memory of one run of the command. It needs Linux or macOS."""
-    seconds, peak = python("-c", _MEASURE, *COMMAND, *arguments).split()
+    seconds, peak = python("-c", _MEASURE, *COMMAND, *arguments, home=home).split()
     return Cost(float(seconds), round(int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6))

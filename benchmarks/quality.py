@@ -1,11 +1,13 @@
 """How clean the results are, against published figures and other denoisers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from . import network_peer
 from .figures import plot_quality_against_time
 from .methods import METHODS
 from .protocol import PRESETS, Options, main, noisy, print_table, psnr, race, recorded
@@ -82,9 +84,13 @@ def table(options: Options) -> None:
     Means over Set12 at sigma 25.
     """
     names = options.names("set12")
-    trials = race(METHODS, [options.load(name) for name in names], 25, options.slow_rounds)
+    methods = {**METHODS, network_peer.NAME: network_peer.on_onnxruntime()}
+    trials = race(methods, [options.load(name) for name in names], 25, options.slow_rounds)
+    timed = trials.pop(network_peer.NAME)
     rows = [[name, trial.psnr, f"{trial.ssim:.3f}", f"{fmean(trial.times):.3f}"] for name, trial in trials.items()]
+    rows.append([network_peer.NAME, f"{network_peer.PUBLISHED_PSNR} (published)", "", f"{fmean(timed.times):.3f}"])
     print_table(["method", "PSNR, dB", "SSIM", "seconds an image"], rows)
+    trials["FFDNet (PSNR as published)"] = replace(timed, psnrs=[network_peer.PUBLISHED_PSNR])
     title = f"{len(names)} images of Set12 at sigma 25"
     plot_quality_against_time(trials, title, options.figure("quality-against-time.png"))
 
