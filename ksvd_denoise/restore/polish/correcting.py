@@ -13,11 +13,8 @@ from .inputs import inputs_of
 from .layers import ONE
 from .network import run_network
 
-# The eight ways to turn a picture, as the axes to flip and whether to transpose. The first few differ most.
-_VIEWS = [
-    *[((), False), ((-1, -2), True), ((-1,), False), ((-1,), True)],
-    *[((-1, -2), False), ((), True), ((-2,), False), ((-2,), True)],
-]
+# Ways to turn a picture, as the axes to flip and whether to transpose. The other four add next to nothing.
+_VIEWS = [((), False), ((-1, -2), True), ((-1,), False), ((-1,), True)]
 
 
 def polish(
