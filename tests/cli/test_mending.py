@@ -101,3 +101,9 @@ def test_a_pixel_counts_once_however_many_channels_it_has(ksvd):
     options = ("--mask", save("mask.png", np.uint8(255) * SCRATCH), "--separate-channels", "--sigma", 0)
     ran = ksvd(save("in.png", noisy(64, 80, 3)), "out.png", *options, "--report", "r.html")
     assert ran.says_only(f"{SCRATCH.sum()} pixels filled") and f"{SCRATCH.sum()} filled in".encode() in tree()["r.html"]
+
+
+def test_a_signed_mask_whose_white_is_its_lowest_value(ksvd):
+    tifffile.imwrite("mask.tif", np.where(SCRATCH, -32768, 32767).astype(np.int16), photometric="miniswhite")
+    ran = ksvd(save("in.png", noisy(64, 80)), "out.png", "--mask", "mask.tif", "--sigma", 0)
+    assert ran.says_only(f"{SCRATCH.sum()} pixels filled in")

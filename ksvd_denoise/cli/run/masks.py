@@ -30,7 +30,7 @@ def marked_in(mask: Picture, part: Picture) -> np.ndarray | None:
     if mask.pixels.shape[-3:-1] != part.pixels.shape[-3:-1] or mask.n_slices not in (1, part.n_slices):
         return None
     shades = np.nan_to_num(mask.pixels[..., : mask.n_channels].max(axis=-1))
-    shades = mask.white - shades if mask.white_is_zero else shades
+    shades = np.float64(mask.white) - shades if mask.white_is_zero else shades
     marked = (shades > max(shades.max() / 2, 0)) & (mask.pixels[..., mask.n_channels] != 0 if mask.alpha else True)
     marked = marked.reshape(part.pixels.shape[:-1] if mask.n_slices > 1 else part.pixels.shape[-3:-1])
     return marked if part.n_channels == 1 else marked[..., None]
