@@ -24,6 +24,7 @@ from .whiten.whitening import Whitening
 _SAME_LEVEL = 1.08
 _SAME_KIND = 2.0  # log odds
 _STEADYING_REACH, _WAVERING = 3, 1.4  # slices; between two readings of the same noise
+_LEAST_GAIN = 1e-8  # float32 could not show what less removes, and the squares of far less vanish in it
 
 
 class Maps(NamedTuple):
@@ -85,7 +86,8 @@ def treatments_for(noises: tuple[LayerNoise, ...], sample: list[Cutout], setting
 
 
 def _gains(settings: Settings, n_planes: int) -> np.ndarray:
-    return settings.strength * np.array([[1], [settings.chroma], [settings.chroma]])[:n_planes]
+    gains = settings.strength * np.array([[1], [settings.chroma], [settings.chroma]])[:n_planes]
+    return np.where(gains < _LEAST_GAIN, 0.0, gains)
 
 
 def _for_given_noise(noise: LayerNoise, channels: slice, sample: list[Cutout], settings: Settings) -> Treated:

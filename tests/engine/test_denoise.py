@@ -29,6 +29,13 @@ def test_the_presets_rank_in_order_far_above_the_best_blur(clean):
     assert scores == sorted(scores) and scores[0] > blur + 2
 
 
+@pytest.mark.parametrize("sigma", [20, None])
+@pytest.mark.parametrize("option", ["strength", "chroma"])
+def test_a_vanishing_strength_is_none(option, sigma):
+    image = noisy(COLOUR[:64, :64])
+    np.testing.assert_allclose(denoise(image, sigma, **{option: 1e-20}), denoise(image, sigma, **{option: 0}))
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_threads_do_not_change_a_pixel(preset):
     image = noisy(data.astronaut()[:330, 100:190])
