@@ -108,8 +108,10 @@ def learn_across(
     workers: Workers,
     progress: Listener,
 ) -> Dictionary:
+    if dictionary:
+        return dictionary
     treated = treatments_for(noises, without_outliers(sample.narrow), settings)
-    return dictionary or learn_from(treated, _cubic(settings, sample), workers, progress)
+    return learn_from(treated, _cubic(settings, sample), workers, progress)
 
 
 def _cubic(settings: Settings, sample: RunSample) -> Settings:
