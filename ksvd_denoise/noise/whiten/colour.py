@@ -48,7 +48,7 @@ def _to_luma_chroma(planes: np.ndarray) -> None:
 
 @kernel
 def _to_rgb(planes: np.ndarray) -> None:
-    """Undo `to_luma_chroma`, in place."""
+    """Undo `_to_luma_chroma`, in place."""
     first, second, third = planes[0], planes[1], planes[2]
     for index in range(len(first)):
         grey, warmth, tint = first[index] * _LUMA, second[index] * _RED_BLUE, third[index] * _MAGENTA_GREEN

@@ -9,7 +9,7 @@ import numpy as np
 
 from .step import Source, Step
 
-_AIR_MEAN, _AIR_DEVIATION = (np.pi / 2) ** 0.5, (2 - np.pi / 2) ** 0.5  # in sigmas
+_AIR_DEVIATION = (2 - np.pi / 2) ** 0.5  # in sigmas
 _LEAST_EXPECTED = 10  # samples
 _SIGNALS = np.linspace(0, 7, 71) ** 2
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
