@@ -28,6 +28,11 @@ def check_count(name: str, value: object, low: int = 1, high: float = math.inf) 
     return int(value)
 
 
+def check_flag(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise OptionError(name, f"must be True or False, not {value!r}")
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise OptionError(name, f"must be one of {', '.join(choices)}, not {value!r}")

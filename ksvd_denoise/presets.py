@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
-from .checks import check_choice, check_count, check_number
+from .checks import check_choice, check_count, check_flag, check_number
 
 UPDATES = ("svd", "power")
+MOST_STRENGTH = 10
 STARTS = ("builtin", "dct", "patches")
 METHOD_OPTIONS = (
     *("strength", "chroma", "amount", "polish"),
@@ -76,8 +77,9 @@ class Settings:
     cubic: "Settings | None" = None  # how patches that go through several slices are learned and coded
 
     def __post_init__(self) -> None:
-        check_number("strength", self.strength, 0, 10)
-        check_number("chroma", self.chroma, 0, 10)
+        check_number("strength", self.strength, 0, MOST_STRENGTH)
+        check_number("chroma", self.chroma, 0, MOST_STRENGTH)
+        check_flag("polish", self.polish)
         check_number("amount", self.amount, 0, 1)
         check_count("patch_size", self.patch_size, 2, 32)
         check_count("patch_depth", self.patch_depth, 1, 8)
@@ -127,8 +129,9 @@ def _rounds(
 
 _ONE_ROUND = _rounds([8], [32], search_side=24, ridge=0.75, flat=1)
 _TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8)
-_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=40, ridge=1.05, keep=0.78, calm=0.05)
-_THREE_LARGER_ROUNDS = _rounds([6, 8, 9], [32, 32, 48], search_side=48, ridge=1.05, keep=0.78)
+_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=40, ridge=1.18, keep=0.78, flat=2.5, calm=0.05)
+_FOUR_LARGER_ROUNDS = _rounds([6, 7, 8, 9], [32, 32, 32, 48], search_side=48, ridge=1.15, keep=0.8)
+_FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82, calm=0.05)
 # Real pictures are softer than those of the test sets, and larger patches suit them.
 _REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.2, keep=0.7, calm=0.15)
 _REAL_COARSE_ROUNDS = _rounds([7, 8], [32, 32], search_side=32, ridge=1.1, keep=0.8)
@@ -196,11 +199,13 @@ PRESETS = {
     ),
     "balanced": replace(
         _GUIDE,
+        budget=1.07,
         filling_steps=24,
         recipes=(
             _for_real_noise(Recipe(math.inf, 7, _REAL_ROUNDS, _REAL_COARSE_ROUNDS, 0.5, views=1)),
+            Recipe(7, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5, views=1),  # the polish adds little under faint noise
             Recipe(45, 7, _THREE_ROUNDS, _TWO_ROUNDS, 0.5, views=1),
-            Recipe(math.inf, 5, _THREE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75, views=1),
+            Recipe(math.inf, 5, _FOUR_LARGER_ROUNDS, _TWO_ROUNDS, 0.75, views=1),
             _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 13, reach=5, favour=0.7),
             _tracks(_rounds([6, 6, 7, 7, 8, 8], [32] * 6, 8, ridge=1.05, keep=0.88, flat=1), 13, reach=9),
         ),

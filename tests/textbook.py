@@ -146,6 +146,10 @@ def refinement_round(noisy, guide, partial, sigmas, round_, number):
         for extent, turn in zip(noisy.shape[1:], (0.57, 0.38), strict=True)
     )
     for corner in product(tops.tolist(), lefts.tolist()):
+        reference = guide[0, corner[0] : corner[0] + side, corner[1] : corner[1] + side]
+        is_calm = reference.var() < round_.calm * level_at(sigmas[0], corner, side) ** 2
+        if is_calm and (corner[0] // side + corner[1] // side) % 2:
+            continue
         distances = search_distances(matched, corner, side, round_.search_side)
         # Distances that agree to 11 bits count as equal, and the first of them wins.
         ranked = sorted((np.float32(distance).view(np.int32) >> 12, at) for at, distance in distances.items())
@@ -165,7 +169,7 @@ def refinement_round(noisy, guide, partial, sigmas, round_, number):
                 weights[plane][at] += weight
                 kept[plane][at] += weight * round_.keep / left_in
     estimate = (sums + 15 * guide) / (weights + 15)
-    return estimate, estimate + kept / weights * (partial - estimate)
+    return estimate, estimate + kept / np.maximum(weights, 1e-9) * (partial - estimate)
 
 
 def psnr(clean, result):

@@ -36,14 +36,13 @@ compiled_elsewhere: dict[str, Callable[[], object]] = {}
 
 
 @cache
-def _stamp(module: str) -> int:
-    """Of the processor, the vector width, and the sources that a kernel may take steps from.
+def _stamp(*own: str) -> int:
+    """Of the processor, the vector width, and the sources that a kernel may take steps and constants from.
 
     numba numbers a kernel's files as they come, so two machines that share a folder could take the same number.
     """
-    folders = sorted({"compute", "sparse", *module.split(".")[1:2]})
+    folders = sorted({"compute", "sparse", *own})
     sources = [path.read_bytes() for folder in folders for path in sorted((_PACKAGE / folder).rglob("*.py"))]
-    sources = [source for source in sources if b"jit import" in source or b"numba" in source or b"simd" in source]
     return zlib.crc32(b"".join([_PROCESSOR.encode(), *sources]), VECTOR_BYTES)
 
 
@@ -72,7 +71,7 @@ class _ForgivingCache(FunctionCache):
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
     # numba's cache notices edits to the kernel's own file only, so its name carries its callees' sources.
-    function.__qualname__ += f"_{_stamp(function.__module__):08x}"
+    function.__qualname__ += f"_{_stamp(*function.__module__.split('.')[1:2]):08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # nowhere to write: compile in every process
         compiled._cache = _ForgivingCache(function)

@@ -30,6 +30,7 @@ _NOISE_LEVELS = (1.0, 120.0)
 _SMALLEST_HALVED = 16  # pixels across
 _COARSE_WORK = 0.2  # of restoring a scale and all below it
 _POLISH_WORK = 0.3
+_FULLY_TRUSTED = 9  # noise level: under fainter noise, the polish takes a picture's own grain for noise
 _NOISY_WEIGHT = 30  # over the noise level: how much the noisy pixel counts beside the patches that cover it
 _MOST_NOISY_WEIGHT = 4  # one bright star makes the level look tiny, and its sky must still be denoised
 _THINNEST_REFINED = 6  # pixels; in a thinner plane, groups would be mirror images of one patch and its noise
@@ -85,8 +86,12 @@ def restore_planes(planes: Planes, method: Method, workers: Workers, advance: Ad
     recipe = method.settings.recipe_for(method.noise_level, method.way, method.is_plain)
     if planes.levels.shape[1] > 2:  # noise that is not white has more in its low frequencies than patches can see
         recipe = recipe._replace(coarse_share=1.0)
+    recipe = recipe._replace(trust=min(recipe.trust, method.noise_level / _FULLY_TRUSTED))
     parts = [planes] if method.way != "apart" else list(map(planes.slice_at, planes.core.fronts))
-    share, advance = _POLISH_WORK * bool(recipe.views and method.settings.polish), part(advance, 1 / len(parts))
+    share, advance = (
+        _POLISH_WORK * bool(recipe.views and method.settings.polish and planes.levels[:, 0].any()),
+        part(advance, 1 / len(parts)),
+    )
     for each in parts:
         noisy = _restore_pyramid(each, method, recipe, workers, part(advance, 1 - share))
         if share:

@@ -3,8 +3,9 @@
 numba compiles one kernel at a time in a process. The two meet in its cache on disk.
 """
 
-import subprocess
 import sys
+from contextlib import suppress
+from subprocess import DEVNULL, Popen
 
 import numpy as np
 
@@ -37,11 +38,11 @@ def compile_ahead(settings: Settings, threads: int) -> None:
     modules = [module for module, is_needed in zip(_TRIALS, needs, strict=True) if is_needed]
     n_helpers = min(threads - 1, len(modules))
     for own in (modules[number::n_helpers] for number in range(n_helpers)):
-        # -P: nothing is imported from the user's folder. If the helper fails, the kernels are compiled here.
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        helper = subprocess.Popen([sys.executable, "-P", "-m", __name__, *own], **quiet)  # type: ignore[call-overload]
-        at_exit.callback(helper.kill)
-        compiled_elsewhere.update(dict.fromkeys(own, helper.wait))
+        line = [sys.executable, "-P", "-m", __name__, *own]  # -P: nothing is imported from the user's folder
+        with suppress(OSError):  # if the helper cannot start, or fails, its kernels are compiled here
+            helper = Popen(line, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+            at_exit.callback(helper.kill)
+            compiled_elsewhere.update(dict.fromkeys(own, helper.wait))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from ...files.video.reading import Video, open_video
 from ...files.video.writing import Writer, open_writer
 from ...image.axes import separated
 from ...image.image import Image
+from ...presets import MOST_STRENGTH
 from ...progress import Listener, Progress
 from ...restore.dictionary import Dictionary
 from ..options import Options, flag
@@ -29,7 +30,6 @@ from .records import Common
 from .steps import doubt_about
 
 _ONLY_FOR_PICTURES = ("crop", "depth", "mask", "reference", "simulate", "residual", "report")
-_MOST_STRENGTH = 10
 
 
 def run_video(file: BinaryIO, format: Format, job: Job, common: Common, threads: int, progress: Listener) -> Result:
@@ -89,7 +89,7 @@ def _images(frame: av.VideoFrame, options: Options) -> list[Image]:
 def _requests(frame: av.VideoFrame, common: Common) -> list[Request]:
     """One for RGB. Or else one for luma, and one for each chroma plane."""
     options, settings, given = common.options, common.options.settings, common.dictionary
-    for_chroma = replace(settings, strength=min(settings.strength * settings.chroma, _MOST_STRENGTH))
+    for_chroma = replace(settings, strength=min(settings.strength * settings.chroma, MOST_STRENGTH))
     images = _images(frame, options)
     sigma = options.sigma.in_units(2 ** frame.format.components[0].bits - 1) if options.sigma else None
     return [Request(images[0], sigma, settings, given)] + [

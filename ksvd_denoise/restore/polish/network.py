@@ -11,13 +11,13 @@ import numpy as np
 from ...compute import simd
 from ...compute.buffers import padded
 from ...compute.jit import kernel, step
-from ...compute.registers import load_pairs, set_product, store_pairs
+from ...compute.registers import BLOCK_ROWS, load_pairs, set_product, store_pairs
 from ...compute.workers import Workers
 from ...progress import Advance
 from .layers import GATES, N_BLOCKS, N_LAYERS, ONE, TRUNK, WEIGHTS
 
 _MOST = 32_000
-_LARGEST_WEIGHT = 8000  # leaves a sum room for a thousand times ONE
+_LARGEST_WEIGHT = 8000  # leaves a sum room for 500 times ONE
 _BLOCK = 64  # places whose sums stay in the nearest cache
 _LEAST_BAND = 48  # rows of places: each band computes about N_LAYERS more than it keeps
 _ROWS_A_CALL = 32  # keeps Ctrl-C prompt
@@ -57,8 +57,7 @@ def _network(n_planes: int) -> _Network:
 
 def _make_rows(width: int) -> _Rows:
     def rings(count: int, channels: int) -> np.ndarray:
-        shape = (count, width + 8, 3 * channels // 2)  # a product reads whole blocks of places
-        return padded(1, int(np.prod(shape)), dtype=np.int32)[0, : np.prod(shape)].reshape(shape)
+        return np.zeros((count, width + BLOCK_ROWS + 2, 3 * channels // 2), np.int32)  # products read whole blocks
 
     return _Rows(rings(N_BLOCKS + 2, TRUNK), rings(N_BLOCKS, GATES), padded(_BLOCK, TRUNK))
 

@@ -30,7 +30,7 @@ from .tracking import Trail, find_across, make_trail
 
 _CHROMA_RIDGE = 1.15  # over that of luma
 _GUIDE_WEIGHT = np.float32(15)  # half a flat patch: the guide counts where groups found few true matches
-_NO_WEIGHT = np.float32(1e-9)  # where no group has been, since there is no noise
+_NO_WEIGHT = np.float32(1e-9)  # where no group has been
 _LEAST_NOISE = 1e-3  # of sigma: keeps the ridge above zero
 _AHEAD = 32  # columns
 _MOST_RUNS, _SPARE_BYTES = 4, 60_000_000
