@@ -133,7 +133,7 @@ _THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=40, ridge=1.18, keep=0.
 _FOUR_LARGER_ROUNDS = _rounds([6, 7, 8, 9], [32, 32, 32, 48], search_side=48, ridge=1.15, keep=0.8)
 _FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82, calm=0.05)
 # Real pictures are softer than those of the test sets, and larger patches suit them.
-_REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.2, keep=0.7, calm=0.15)
+_REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.15, keep=0.8, calm=0.15)
 _REAL_COARSE_ROUNDS = _rounds([7, 8], [32, 32], search_side=32, ridge=1.1, keep=0.8)
 _TEN_SIZES = [32] * 4 + [48] * 3 + [64] * 3
 _TEN_ROUNDS = _rounds(
@@ -147,7 +147,7 @@ _SIX_ROUNDS = _rounds([4, 5, 5, 6, 7, 8], [32] * 3 + [48] * 3, search_side=40, r
 
 def _for_real_noise(recipe: Recipe) -> Recipe:
     """The polish knows cameras and microscopes only from simulation, and on real ones it corrects too much."""
-    return recipe._replace(trust=0.3, only_real=True)
+    return recipe._replace(trust=0.5, only_real=True)
 
 
 def _tracks(rounds: tuple[Round, ...], spacing: int, reach: int) -> Recipe:

@@ -9,11 +9,10 @@ from numba.extending import intrinsic
 
 from .simd import FLAGS, INDEX, LANES, STRIP, Memory, Vector, constant, host_lanes, indices, shuffle
 
-_HAS_32_REGISTERS = LANES == 16
-BLOCK_ROWS = 8 if _HAS_32_REGISTERS else 4  # of a product
+BLOCK_ROWS = 8 if LANES == 16 else 4  # of a product: AVX-512 has 32 registers, and AVX2 16
 _BLOCK_VECTORS = 3  # the sums, 3 operands and a broadcast nearly fill the registers
 CANDIDATE_ROWS = 8  # of patch positions compared at once
-_SLIDE = 4 if _HAS_32_REGISTERS else 3  # patch rows that share their loads
+_SLIDE = 3  # patch rows that share their loads
 
 
 def _multiply_add(builder: ir.IRBuilder, running: ir.Value, left: ir.Value, right: ir.Value) -> None:
@@ -34,10 +33,12 @@ def _multiply_pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> i
 
 @intrinsic
 def store_pairs(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Store floats as 16-bit integers, rounded toward zero, two to each element of an int32 array."""
+    """Store floats as the nearest 16-bit integers, two to each element of an int32 array."""
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
-        integers = builder.fptosi(values[2], ir.VectorType(ir.IntType(16), vector.lanes))
+        signature = ir.FunctionType(values[2].type, [values[2].type])
+        nearest = cgutils.get_or_insert_function(builder.module, signature, f"llvm.rint.v{vector.lanes}f{vector.dtype.bitwidth}")
+        integers = builder.fptosi(builder.call(nearest, [values[2]]), ir.VectorType(ir.IntType(16), vector.lanes))
         Memory(context, builder, array, values[0]).store(indices(context, builder, index, values[1]), integers)
 
     return types.none(array, index, vector), generate

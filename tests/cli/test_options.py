@@ -118,6 +118,13 @@ def test_the_command_gives_the_pixels_of_the_library(ksvd, options):
     np.testing.assert_array_equal(load("out.png"), ksvd_denoise.denoise(image, **options))
 
 
+def test_no_polish(ksvd):
+    image = noisy(channels=3)
+    ksvd(save("in.png", image), "out.png", "--no-polish")
+    np.testing.assert_array_equal(load("out.png"), ksvd_denoise.denoise(image, polish=False))
+    assert (load("out.png") != ksvd_denoise.denoise(image)).any()
+
+
 def test_the_closing_line_has_size_sigma_and_seconds(ksvd):
     save("in.png", noisy(48, 80))
     assert re.fullmatch(r"a.png: 80x48, sigma 15, \d+\.\d\d s\n", ksvd("in.png", "a.png", "--sigma", 15).err)

@@ -20,7 +20,7 @@ def correction(image, sigma=None, **options):
 
 
 @pytest.mark.parametrize("preset", ["balanced", "best"])
-@pytest.mark.parametrize("clean", [GREY, PHOTO, GREY[:131, :77]], ids=["grey", "colour", "odd"])
+@pytest.mark.parametrize("clean", [GREY, PHOTO, GREY[:191, :189]], ids=["grey", "colour", "odd"])
 def test_it_gains(clean, preset):
     polished, plain = (denoise(noisy(clean), 25, preset=preset, polish=polish) for polish in (True, False))
     assert psnr(clean, polished) > psnr(clean, plain) + 0.08

@@ -17,6 +17,7 @@ from ksvd_denoise.restore.polish.layers import ONE
 from ksvd_denoise.restore.scales import restore_planes
 
 from ..noise import exposures, scenes
+from ..noise.camera import Jpeg, to_bytes
 
 SHAPE = (224, 224)
 _PRESETS = {"fast": 0.08, "balanced": 0.8, "best": 0.12}  # so that it suits any number of rounds
@@ -45,7 +46,7 @@ class Example(NamedTuple):
 def simulate(seed: int, index: int) -> Example | None:
     cv2.setNumThreads(1)
     rng = np.random.default_rng([seed, index])
-    settings = settings_for(rng.choice(list(_PRESETS), p=list(_PRESETS.values())), polish=False)
+    settings = _settings(rng)
     if rng.random() < _MEASURED_SHARE:
         kind = list(_MEASURED_KINDS)[rng.choice(len(_MEASURED_KINDS), p=list(_MEASURED_KINDS.values()))]
         pair = kind(rng, SHAPE)
@@ -58,6 +59,21 @@ def simulate(seed: int, index: int) -> Example | None:
     sigma = scenes.log_uniform(rng, 12, 55) if rng.random() < 0.78 else scenes.log_uniform(rng, 1.5, 110)
     kind = "grey" if scene.shape[2] == 1 else "colour"
     return _example(scene + sigma * scenes.normal(rng, scene.shape), [scene], sigma, settings, kind)
+
+
+def simulate_colour(seed: int, index: int) -> Example | None:
+    """White noise on a colour photo. Half have been through JPEG, as most photos have, which smooths their chroma."""
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng([seed, index, 3])
+    scene = scenes.photo(rng, SHAPE) if rng.random() < 0.9 else scenes.draw_scene(rng, SHAPE, 1.3)
+    scene = scene + rng.uniform(0, 0.012) * (rng.random() < 0.4) * scenes.normal(rng, (*SHAPE, 1))
+    scene = Jpeg(rng, 80, 98)(to_bytes(scene), int(rng.integers(8))) if rng.random() < 0.5 else 255 * scene
+    sigma = scenes.log_uniform(rng, 10, 55) if rng.random() < 0.85 else scenes.log_uniform(rng, 3, 110)
+    return _example(scene + sigma * scenes.normal(rng, scene.shape), [scene], sigma, _settings(rng), "colour")
+
+
+def _settings(rng: np.random.Generator) -> Settings:
+    return settings_for(rng.choice(list(_PRESETS), p=list(_PRESETS.values())), polish=False)
 
 
 def _example(

@@ -1,7 +1,7 @@
 """Fit the polish's weights to examples, with PyTorch."""
 
 import time
-from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -35,8 +35,8 @@ def correct(weights: Weights, inputs: torch.Tensor) -> torch.Tensor:
     return functional.pixel_shuffle(convolve(_LAST, trunk).float(), 2)
 
 
-def fit(examples: list[Example], n_steps: int, seed: int, save: Callable[[dict[str, np.ndarray]], None]) -> None:
-    """The examples have one number of planes. `save` gets the weights now and then."""
+def fit(examples: list[Example], n_steps: int, seed: int, path: Path, grey: Path | None = None) -> None:
+    """To examples of one number of planes, saving now and then. Given `grey` weights, it starts with those for luma."""
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     rng, started = np.random.default_rng(seed), time.monotonic()
@@ -45,10 +45,13 @@ def fit(examples: list[Example], n_steps: int, seed: int, save: Callable[[dict[s
     ties["biases"] = np.arange(N_BLOCKS * GATES).reshape(N_BLOCKS, GATES) // 8 * 8
     tied = {name: torch.from_numpy(each) for name, each in ties.items()}
     weights = {name: _first_weights(name, each.shape).take(each).requires_grad_() for name, each in tied.items()}
+    rate, n_tied = (_RATE / 2, 0) if grey else (_RATE, _TIED_SHARE * n_steps)
+    if grey:
+        _take_for_luma(weights, grey)
     *hidden, last, biases = weights.values()
     optimisers = [
-        torch.optim.Muon(hidden, _RATE, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.Adam([{"params": [last], "lr": _RATE / 6}, {"params": [biases]}], _RATE, betas=(0.9, 0.99)),
+        torch.optim.Muon(hidden, rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Adam([{"params": [last], "lr": rate / 6}, {"params": [biases]}], rate, betas=(0.9, 0.99)),
     ]
     schedules = [LambdaLR(each, lambda step: min((step + 1) / 30, 1 - step / n_steps)) for each in optimisers]
 
@@ -59,7 +62,7 @@ def fit(examples: list[Example], n_steps: int, seed: int, save: Callable[[dict[s
         # A crop whose noise was badly misread would drown the others.
         importance = torch.minimum(torch.tensor([each.weight for each in chosen]), 2 / (_energies(batch) + SMALL_ERROR))
         (_errors(weights, batch) * importance).mean().backward()
-        for name, each in weights.items() if step <= _TIED_SHARE * n_steps else ():
+        for name, each in weights.items() if step <= n_tied else ():
             sums = torch.zeros(each.numel()).index_add_(0, tied[name].flatten(), each.grad.flatten())
             each.data, each.grad = each.data.take(tied[name]), sums.take(tied[name]) / 8
         torch.nn.utils.clip_grad_norm_(weights.values(), 1)
@@ -71,7 +74,7 @@ def fit(examples: list[Example], n_steps: int, seed: int, save: Callable[[dict[s
             with torch.no_grad():
                 gains = 10 * (_energies(held_out) / _errors(weights, held_out)).log10()
             print(f"step {step}, {time.monotonic() - started:.0f} s: median held-out gain {gains.median():.3f} dB")
-            save({name: each.detach().numpy().astype(np.float16) for name, each in weights.items()})
+            np.savez(path, **{name: each.detach().numpy().astype(np.float16) for name, each in weights.items()})
 
 
 def _energies(batch: torch.Tensor) -> torch.Tensor:
@@ -91,6 +94,15 @@ def _first_weights(name: str, shape: torch.Size) -> torch.Tensor:
         return torch.zeros(shape)
     gain = {0: 1.5, _LAST: 0.015}.get(int(name), 1.0 if int(name) % 2 else 0.3)
     return torch.randn(shape) * gain / shape[1] ** 0.5
+
+
+@torch.no_grad()
+def _take_for_luma(weights: Weights, grey: Path) -> None:
+    for name, stored in np.load(grey).items():
+        target, source = weights[name], torch.from_numpy(stored)
+        if name == "0":
+            target, source = target.mul_(0.1).view(len(target), 9, -1), source.view(len(source), 9, -1)
+        target[: len(source), ..., : source.shape[-1]] = source
 
 
 def _crop(rng: np.random.Generator, sheets: np.ndarray) -> np.ndarray:

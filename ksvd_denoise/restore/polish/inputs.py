@@ -48,5 +48,5 @@ def _encode(details: np.ndarray, removed: np.ndarray, sigmas: np.ndarray, top: i
             detail = details[row, column] * scale
             # Nearly an arcsinh over the range that matters, and far quicker.
             detail *= one / np.sqrt(np.float32(1) + abs(detail) * np.float32(0.7))
-            first[column] = np.int32(min(max(detail, -_MOST), _MOST))
-            second[column] = np.int32(min(max(removed[row, column] * scale * one, -_MOST), _MOST))
+            first[column] = np.int32(np.rint(min(max(detail, -_MOST), _MOST)))
+            second[column] = np.int32(np.rint(min(max(removed[row, column] * scale * one, -_MOST), _MOST)))
