@@ -1,4 +1,4 @@
-"""The pictures in docs/images, from scikit-image's CC0 photos: `make pictures`."""
+"""The pictures in docs/images, from scikit-image's free photos: `make pictures`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,9 +20,11 @@ CONTEXT = 48  # pixels around a crop that the denoisers also see
 
 
 def before_after(options: Options) -> None:
-    """The README's picture: the demo's sample, denoised with no options."""
-    before = options.cut(np.array(Image.open(ROOT / "sample_images/noisy/cat.png")))
-    _save_sheet([{"before": before, "after": denoise(before)}], 1, options.figure("before-after.png"))
+    """The README's picture: the Hubble eXtreme Deep Field with its own noise, denoised with no options."""
+    whole = data.hubble_deep_field()
+    pictures = {"before": whole, "after": denoise(whole)}
+    brightened = {name: 255 * (each[290:470, 390:620] / 255) ** 0.6 for name, each in pictures.items()}
+    _save_sheet([brightened], 2, options.figure("before-after.png"))
 
 
 def crops(options: Options) -> None:
