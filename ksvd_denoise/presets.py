@@ -97,6 +97,10 @@ class Settings:
     def ways(self) -> list[Way]:
         return list(dict.fromkeys(recipe.way for recipe in self.recipes))
 
+    @property
+    def polishes(self) -> bool:
+        return self.polish and any(recipe.views for recipe in self.recipes)
+
     def recipe_for(self, noise_level: float, way: Way = "apart", is_plain: bool = True) -> Recipe:
         suited = (each for each in self.recipes if each.way == way and not (is_plain and each.only_real))
         return next(recipe for recipe in suited if noise_level <= recipe.up_to)

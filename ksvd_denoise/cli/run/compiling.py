@@ -33,8 +33,7 @@ _TRIALS = {refine.__module__: _refine, run_network.__module__: _polish}  # each 
 
 
 def compile_ahead(settings: Settings, threads: int) -> None:
-    recipe = settings.recipe_for(0)
-    needs = (recipe.rounds, recipe.views and settings.polish)
+    needs = (settings.recipes[0].rounds, settings.polishes)
     modules = [module for module, is_needed in zip(_TRIALS, needs, strict=True) if is_needed]
     n_helpers = min(threads - 1, len(modules))
     for own in (modules[number::n_helpers] for number in range(n_helpers)):

@@ -94,4 +94,4 @@ def _settings(options: Options, dictionary: Dictionary | None) -> dict[str, obje
         size = {"patch size": dictionary.patch_size, "atoms": dictionary.atoms.shape[1]}
         unused = dict.fromkeys(("tolerance", "update", "init"))
         listed |= {**size, **unused, "dictionary": options.dictionary.name}
-    return {"preset": options.preset, **listed, "quality": options.quality}
+    return {"preset": options.preset, **listed, "polish": options.settings.polishes, "quality": options.quality}
