@@ -106,7 +106,14 @@ def group_cases(image: np.ndarray) -> Iterator[Case]:
 def polish_cases(image: np.ndarray) -> Iterator[Case]:
     height, width = (extent // 2 for extent in image.shape)
     inputs = np.resize(image.astype(np.int16).view(np.int32), (2, height, 2, width))
-    arguments = network._network(1), network._make_rows(width), inputs, (0, height + N_LAYERS), 0, inputs[:1].copy()
+    arguments = (
+        network._network("grey"),
+        network._make_rows(width),
+        inputs,
+        (0, height + N_LAYERS),
+        0,
+        inputs[:1].copy(),
+    )
     operations = 9 * height * width * sum(inputs * outputs for inputs, outputs in layers_for(1))
     yield "polish", compiled(network._feed.py_func), arguments, operations
 

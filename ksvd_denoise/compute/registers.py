@@ -37,7 +37,9 @@ def store_pairs(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
         signature = ir.FunctionType(values[2].type, [values[2].type])
-        nearest = cgutils.get_or_insert_function(builder.module, signature, f"llvm.rint.v{vector.lanes}f{vector.dtype.bitwidth}")
+        nearest = cgutils.get_or_insert_function(
+            builder.module, signature, f"llvm.rint.v{vector.lanes}f{vector.dtype.bitwidth}"
+        )
         integers = builder.fptosi(builder.call(nearest, [values[2]]), ir.VectorType(ir.IntType(16), vector.lanes))
         Memory(context, builder, array, values[0]).store(indices(context, builder, index, values[1]), integers)
 

@@ -92,7 +92,8 @@ def test_group_agrees_with_the_textbook(rng, size, side, contrast):
 
 @pytest.mark.parametrize("number", [0, 1, 2])
 @pytest.mark.parametrize(
-    "round_", [Round(6, 16, 16, 1.15, 0.5, 2.0), Round(9, 24, 24, 0.8, 0.0, 0.5), Round(7, 16, 16, 1.0, 0.5, 2.0, calm=0.1)]
+    "round_",
+    [Round(6, 16, 16, 1.15, 0.5, 2.0), Round(9, 24, 24, 0.8, 0.0, 0.5), Round(7, 16, 16, 1.0, 0.5, 2.0, calm=0.1)],
 )
 def test_a_round_agrees_with_the_textbook(rng, round_, number):
     shape, sigmas = (2, 75, 43), (rng.uniform(0.8, 1.3, (2, 19, 11)) * [[[1]], [[0.6]]]).astype(np.float32)

@@ -4,14 +4,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ksvd_denoise.compute.workers import Workers
 from ksvd_denoise.progress import ignore
-from ksvd_denoise.restore.polish.layers import GATES, N_LAYERS, ONE, WEIGHTS
+from ksvd_denoise.restore.polish.layers import GATES, N_LAYERS, N_PLANES, ONE, weights_of
 from ksvd_denoise.restore.polish.network import run_network
 
 
-def textbook_network(inputs):
+def textbook_network(name, inputs):
     """In float64, on whole arrays."""
     n_planes, _, height, width = inputs.shape
-    weights = dict(np.load(WEIGHTS[n_planes]))
+    weights = dict(np.load(weights_of(name)))
 
     def convolve(number, values):
         windows = sliding_window_view(np.pad(values, [(1, 1), (1, 1), (0, 0)]), (3, 3), (0, 1))
@@ -31,27 +31,28 @@ def random_inputs(n_planes, height, width):
     return np.random.default_rng(0).normal(0, spreads, (n_planes, 2, height, width)).astype(np.int16)
 
 
-def network(inputs, threads=1):
+def network(name, inputs, threads=1):
     with Workers(threads) as workers:
-        return run_network(inputs, workers, ignore)
+        return run_network(name, inputs, workers, ignore)
 
 
-@pytest.mark.parametrize("shape", [(1, 30, 2), (1, 50, 134), (3, 70, 22), (3, 4, 260)])
-def test_the_network_matches_a_textbook_one(shape):
-    inputs = random_inputs(*shape)
-    wanted = textbook_network(inputs / ONE)
-    assert np.abs(wanted).max() > 0.02
-    np.testing.assert_allclose(network(inputs) / ONE, wanted, atol=0.008)
+@pytest.mark.parametrize("name", N_PLANES)
+@pytest.mark.parametrize("shape", [(30, 2), (50, 130), (70, 22), (4, 260)])
+def test_the_network_matches_a_textbook_one(name, shape):
+    inputs = random_inputs(N_PLANES[name], *shape)
+    wanted = textbook_network(name, inputs / ONE)
+    assert np.abs(wanted).max() > 0.04
+    np.testing.assert_allclose(network(name, inputs) / ONE, wanted, atol=0.008)
 
 
 def test_the_network_gives_the_same_pixels_in_any_bands_and_tiles():
     inputs, reach = random_inputs(3, 400, 120), 2 * N_LAYERS
-    whole = network(inputs)
-    np.testing.assert_array_equal(network(inputs, threads=4), whole)
-    tile = network(inputs[..., 102:300, 14:].copy())
+    whole = network("colour", inputs)
+    np.testing.assert_array_equal(network("colour", inputs, threads=4), whole)
+    tile = network("colour", inputs[..., 102:300, 14:].copy())
     np.testing.assert_array_equal(tile[:, reach:-reach, reach:], whole[:, 102 + reach : 300 - reach, 14 + reach :])
 
 
-@pytest.mark.parametrize("n_planes", [1, 3])
-def test_nothing_comes_of_nothing(n_planes):
-    assert not network(np.zeros((n_planes, 2, 40, 40), np.int16)).any()
+@pytest.mark.parametrize("name", N_PLANES)
+def test_nothing_comes_of_nothing(name):
+    assert not network(name, np.zeros((N_PLANES[name], 2, 40, 40), np.int16)).any()

@@ -16,7 +16,7 @@ from .symmetry import leaders, turned
 _BATCH, _CROP = 12, 64
 _RATE = 0.002
 _TIED_SHARE = 0.5  # of the steps. Free weights learn more slowly, but can learn more.
-_HELD_OUT = 100
+_MOST_HELD_OUT = 100
 _LAST = N_LAYERS - 1
 Weights = dict[str, torch.Tensor]
 
@@ -55,9 +55,10 @@ def fit(examples: list[Example], n_steps: int, seed: int, path: Path, grey: Path
     ]
     schedules = [LambdaLR(each, lambda step: min((step + 1) / 30, 1 - step / n_steps)) for each in optimisers]
 
-    held_out = torch.from_numpy(np.stack([_crop(rng, each.sheets) for each in 3 * examples[:_HELD_OUT]]))
+    n_held_out = min(_MOST_HELD_OUT, len(examples) // 10)
+    held_out = torch.from_numpy(np.stack([_crop(rng, each.sheets) for each in 3 * examples[:n_held_out]]))
     for step in range(1, n_steps + 1):
-        chosen = [examples[at] for at in rng.integers(_HELD_OUT, len(examples), size=_BATCH)]
+        chosen = [examples[at] for at in rng.integers(n_held_out, len(examples), size=_BATCH)]
         batch = torch.from_numpy(np.stack([_crop(rng, each.sheets) for each in chosen]))
         # A crop whose noise was badly misread would drown the others.
         importance = torch.minimum(torch.tensor([each.weight for each in chosen]), 2 / (_energies(batch) + SMALL_ERROR))

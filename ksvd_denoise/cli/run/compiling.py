@@ -26,7 +26,7 @@ def _refine(workers: Workers) -> None:
 
 
 def _polish(workers: Workers) -> None:
-    run_network(np.zeros((1, 2, 2, 2), np.int16), workers, ignore)
+    run_network("grey", np.zeros((1, 2, 2, 2), np.int16), workers, ignore)
 
 
 _TRIALS = {refine.__module__: _refine, run_network.__module__: _polish}  # each reaches only its own module's kernels

@@ -22,10 +22,11 @@ def polish(
 ) -> None:
     """Correct (planes, rows, columns) in place, by the mean over the recipe's views."""
     n_views, inputs = recipe.views, inputs_of(estimate, noisy, sigmas, workers)
+    name = "grey" if len(estimate) == 1 else "camera" if recipe.only_real else "colour"
     for flipped, is_transposed in _VIEWS[:n_views]:
         across = (-1, -2) if is_transposed else (-1, -1)
         turned = np.ascontiguousarray(np.flip(inputs, flipped).swapaxes(*across))
-        found = run_network(turned, workers, part(advance, 1 / n_views))
+        found = run_network(name, turned, workers, part(advance, 1 / n_views))
         found = np.ascontiguousarray(np.flip(found.swapaxes(*across), flipped))
         workers.map(partial(_add, found, sigmas, recipe.trust / (ONE * n_views), estimate), range(len(estimate)))
 

@@ -10,8 +10,13 @@ from pathlib import Path
 ONE = 512  # as a 16-bit value
 TRUNK, GATES, N_BLOCKS = 32, 16, 8
 N_LAYERS = 2 * N_BLOCKS + 2
-WEIGHTS = {1: Path(__file__).with_name("grey.npz"), 3: Path(__file__).with_name("colour.npz")}
-"""By the number of planes. Each holds layer n's (outputs, rows x columns x inputs) as "n", and the blocks' "biases"."""
+N_PLANES = {"grey": 1, "colour": 3, "camera": 3}
+"""The networks, by name: "colour" is for white noise, and "camera" for any other in colour."""
+
+
+def weights_of(name: str) -> Path:
+    """The file holds layer n's (outputs, rows x columns x inputs) as "n", and the blocks' "biases"."""
+    return Path(__file__).with_name(f"{name}.npz")
 
 
 def layers_for(n_planes: int) -> list[tuple[int, int]]:

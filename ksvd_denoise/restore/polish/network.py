@@ -14,7 +14,7 @@ from ...compute.jit import kernel, step
 from ...compute.registers import BLOCK_ROWS, load_pairs, set_product, store_pairs
 from ...compute.workers import Workers
 from ...progress import Advance
-from .layers import GATES, N_BLOCKS, N_LAYERS, ONE, TRUNK, WEIGHTS
+from .layers import GATES, N_BLOCKS, N_LAYERS, ONE, TRUNK, weights_of
 
 _MOST = 32_000
 _LARGEST_WEIGHT = 8000  # leaves a sum room for 500 times ONE
@@ -41,9 +41,9 @@ class _Rows(NamedTuple):
 
 
 @cache
-def _network(n_planes: int) -> _Network:
+def _network(name: str) -> _Network:
     pairs, units = padded(N_LAYERS, 3, 9 * TRUNK // 2, TRUNK, dtype=np.int32), np.zeros(N_LAYERS, np.float32)
-    with np.load(WEIGHTS[n_planes]) as stored:
+    with np.load(weights_of(name)) as stored:
         for layer in range(N_LAYERS):
             weights = stored[str(layer)].astype(np.float32)
             units[layer] = max(np.abs(weights).max(), 1) / _LARGEST_WEIGHT
@@ -62,13 +62,13 @@ def _make_rows(width: int) -> _Rows:
     return _Rows(rings(N_BLOCKS + 2, TRUNK), rings(N_BLOCKS, GATES), padded(_BLOCK, TRUNK))
 
 
-def run_network(inputs: np.ndarray, workers: Workers, advance: Advance) -> np.ndarray:
+def run_network(name: str, inputs: np.ndarray, workers: Workers, advance: Advance) -> np.ndarray:
     """From (planes, 2, rows, columns) in whole places, the correction (planes, rows, columns). Both are int16."""
     n_planes, _, height, width = inputs.shape
     out, n_rows = np.empty((n_planes, height, width), np.int16), height // 2
     # Two pixels side by side are one pair of a place's channels.
     source, target = (each.view(np.int32).reshape(-1, n_rows, 2, width // 2) for each in (inputs, out))
-    network, n_bands = _network(n_planes), max(min(workers.threads, n_rows // _LEAST_BAND), 1)
+    network, n_bands = _network(name), max(min(workers.threads, n_rows // _LEAST_BAND), 1)
 
     def run_band(band: int) -> None:
         rows, top, bottom = _make_rows(width // 2), n_rows * band // n_bands, n_rows * (band + 1) // n_bands
