@@ -133,7 +133,7 @@ def _rounds(
 
 _ONE_ROUND = _rounds([8], [32], search_side=24, ridge=0.75, flat=1)
 _TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8)
-_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=40, ridge=1.18, keep=0.78, flat=2.5, calm=0.05)
+_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=40, ridge=1.13, keep=0.78, calm=0.05)
 _FOUR_LARGER_ROUNDS = _rounds([6, 7, 8, 9], [32, 32, 32, 48], search_side=48, ridge=1.15, keep=0.8)
 _FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82, calm=0.05)
 # Real pictures are softer than those of the test sets, and larger patches suit them.

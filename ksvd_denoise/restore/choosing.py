@@ -52,7 +52,8 @@ def choose_way(
     """For the slices `own` of a sample. Each way is tried on a few boxes of the first plane, with two rounds."""
     settings, rng = across.settings, np.random.default_rng(across.settings.seed)
     recipes = tuple(each._replace(rounds=shortened(each.rounds)) for each in settings.recipes)
-    trial = across._replace(settings=replace(settings, recipes=recipes))
+    # The polish would make up for the missing rounds of `apart` alone.
+    trial = across._replace(settings=replace(settings, recipes=recipes, polish=False))
     boxes = _boxes(sample, own)
     added = [lasting.draw(rng, box.values.shape[1:]) * _sigmas(box) for box in boxes]
 
