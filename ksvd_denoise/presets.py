@@ -44,7 +44,7 @@ class Recipe(NamedTuple):
     coarse_rounds: tuple[Round, ...] = ()  # on the smaller planes of the pyramid
     coarse_share: float = 0.0  # of the low frequencies that the half-size plane supplies
     way: Way = "apart"
-    views: int = 0  # in which the polish sees a slice, turned and mirrored
+    views: int = 0  # in which the polish sees a slice, shifted, turned and mirrored
     trust: float = 1.0  # the share of its correction that is made
     only_real: bool = False  # not for plain noise, which is white and even
 
@@ -221,7 +221,7 @@ PRESETS = {
         filling_steps=48,
         recipes=(
             _for_real_noise(Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55, views=1)),
-            Recipe(35, 3, _TEN_ROUNDS, _TWO_ROUNDS, 0.45, views=4),
+            Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45, views=4),
             Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55, views=4),
             _cubes(_rounds([4] * 8, [80] * 8, 8, ridge=1.1, keep=0.9, flat=0.5, fall=0.2), 5, reach=7),
             _tracks(_rounds([5, 5, 6, 6, 7, 7, 8, 9], [40] * 8, 8, ridge=1.15, keep=0.92, flat=0.5, fall=0.2), 5, 11),

@@ -13,8 +13,8 @@ from .inputs import inputs_of
 from .layers import ONE
 from .network import run_network
 
-# Ways to turn a picture, as the axes to flip and whether to transpose. The other four add next to nothing.
-_VIEWS = [((), False), ((-1, -2), True), ((-1,), False), ((-1,), True)]
+# The rows and columns by which a view moves the grid of places, the axes that it flips, and whether it transposes.
+_VIEWS = [((0, 0), (), False), ((1, 1), (-1, -2), True), ((0, 1), (-1,), False), ((1, 0), (-1,), True)]
 
 
 def polish(
@@ -23,11 +23,12 @@ def polish(
     """Correct (planes, rows, columns) in place, by the mean over the recipe's views."""
     n_views, inputs = recipe.views, inputs_of(estimate, noisy, sigmas, workers)
     name = "grey" if len(estimate) == 1 else "camera" if recipe.only_real else "colour"
-    for flipped, is_transposed in _VIEWS[:n_views]:
+    for (down, right), flipped, is_transposed in _VIEWS[:n_views]:
         across = (-1, -2) if is_transposed else (-1, -1)
-        turned = np.ascontiguousarray(np.flip(inputs, flipped).swapaxes(*across))
+        moved = np.pad(inputs, [(0, 0), (0, 0), (down, down), (right, right)]) if down or right else inputs
+        turned = np.ascontiguousarray(np.flip(moved, flipped).swapaxes(*across))
         found = run_network(name, turned, workers, part(advance, 1 / n_views))
-        found = np.ascontiguousarray(np.flip(found.swapaxes(*across), flipped))
+        found = np.ascontiguousarray(np.flip(found.swapaxes(*across), flipped)[:, down:, right:])
         workers.map(partial(_add, found, sigmas, recipe.trust / (ONE * n_views), estimate), range(len(estimate)))
 
 
