@@ -74,7 +74,7 @@ class Memory:
     def prefetch(self, index: list[ir.Value]) -> None:
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
         function = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
-        to_read, to_keep, as_data = INDEX(0), INDEX(2), INDEX(1)
+        to_read, to_keep, as_data = INDEX(0), INDEX(3), INDEX(1)
         self.builder.call(function, [self._address(index, ir.IntType(8)), to_read, to_keep, as_data])
 
     def store(self, index: list[ir.Value], vector: ir.Value) -> None:
