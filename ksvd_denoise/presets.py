@@ -132,9 +132,9 @@ def _rounds(
 
 
 _ONE_ROUND = _rounds([8], [32], search_side=24, ridge=0.75, flat=1)
-_TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8)
-_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=40, ridge=1.13, keep=0.78, calm=0.05)
-_FOUR_LARGER_ROUNDS = _rounds([6, 7, 8, 9], [32, 32, 32, 48], search_side=48, ridge=1.15, keep=0.8)
+_TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8, calm=0.05)
+_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=32, ridge=1.13, keep=0.78, calm=0.12)
+_FOUR_ROUNDS = _rounds([5, 6, 7, 8], [32, 32, 32, 48], search_side=48, ridge=1.1, keep=0.82, flat=1.2)
 _FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82, calm=0.05)
 # Real pictures are softer than those of the test sets, and larger patches suit them.
 _REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.15, keep=0.8, calm=0.15)
@@ -209,7 +209,7 @@ PRESETS = {
             _for_real_noise(Recipe(math.inf, 7, _REAL_ROUNDS, _REAL_COARSE_ROUNDS, 0.5, views=1)),
             Recipe(7, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5, views=1),  # the polish adds little under faint noise
             Recipe(45, 7, _THREE_ROUNDS, _TWO_ROUNDS, 0.5, views=1),
-            Recipe(math.inf, 5, _FOUR_LARGER_ROUNDS, _TWO_ROUNDS, 0.75, views=1),
+            Recipe(math.inf, 5, _FOUR_ROUNDS, _TWO_ROUNDS, 0.65, views=1),
             _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 13, reach=5, favour=0.7),
             _tracks(_rounds([6, 6, 7, 7, 8, 8], [32] * 6, 8, ridge=1.05, keep=0.88, flat=1), 13, reach=9),
         ),
@@ -221,7 +221,7 @@ PRESETS = {
         filling_steps=48,
         recipes=(
             _for_real_noise(Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55, views=1)),
-            Recipe(35, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.45, views=4),
+            Recipe(70, 3, _TEN_ROUNDS, _SIX_ROUNDS, 0.5, views=4),
             Recipe(math.inf, 3, _TEN_LARGER_ROUNDS, _SIX_ROUNDS, 0.55, views=4),
             _cubes(_rounds([4] * 8, [80] * 8, 8, ridge=1.1, keep=0.9, flat=0.5, fall=0.2), 5, reach=7),
             _tracks(_rounds([5, 5, 6, 6, 7, 7, 8, 9], [40] * 8, 8, ridge=1.15, keep=0.92, flat=0.5, fall=0.2), 5, 11),

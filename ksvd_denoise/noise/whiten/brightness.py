@@ -54,7 +54,8 @@ class Light(Step):
 
 def is_spots_on_a_ground(patches: np.ndarray, sigma: float) -> bool:
     """Whether patches (n, 8, 8) all lie at one level, or have details that are far brighter than any is dark."""
-    blocks = np.sort(patches.reshape(-1, 4, 2, 4, 2).mean(axis=(2, 4)).reshape(-1, 16))
+    pairs = patches[:, ::2] + patches[:, 1::2]
+    blocks = np.sort((pairs[..., ::2] + pairs[..., 1::2]).reshape(-1, 16) / 4)
     middle = blocks[:, 7:9].mean(axis=1)
     above, below = (np.quantile(each, [0.9, 0.97, 0.99]) for each in (blocks[:, -1] - middle, middle - blocks[:, 0]))
     lowest, most, highest = np.quantile(blocks[:, 4], [0.1, 0.85, 0.99])
