@@ -47,7 +47,7 @@ def plot_quality_against_time(trials: Mapping[str, Trial], title: str, target: P
     points = {name: (fmean(trial.times), trial.psnr) for name, trial in trials.items()}
     for name, point in points.items():
         axes.plot(*point, "o", color="#1d5fd1" if name in PRESETS else "#777777")
-        axes.annotate(name, point, xytext=(0, 7), textcoords="offset points", ha="center")
+        axes.annotate(name, point, xytext=(0, 7 if name in PRESETS else -15), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="seconds an image", ylabel="PSNR, dB", title=title)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.16)

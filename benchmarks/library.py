@@ -98,7 +98,7 @@ def estimator(options: Options) -> None:
     def row(count: int) -> list[object]:
         signals = patches(8, options.count(count))
         calls = {
-            "KSVD": lambda: KSVD(n_atoms, **settings).fit_transform(signals),
+            "KSVD": lambda: KSVD(n_atoms, sparsity=5, max_iter=10, tol=0, n_jobs=-1).fit_transform(signals),
             "functions": lambda: sparse_code(signals, learn_dictionary(signals, n_atoms, **settings).atoms, sparsity=5),
         }
         return [len(signals), *(f"{timing.seconds:.3f}" for timing in side_by_side(calls, options.rounds).values())]
