@@ -19,9 +19,8 @@ def main() -> NoReturn:
     os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
     # The allocator hands blocks this large back at once. Pillow's usual ones would pile up in every thread.
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
-    if (
-        platform.libc_ver()[0] == "glibc"
-    ):  # which would keep a heap for each thread, and in each the tiles that it freed
+    # glibc would keep a heap for each thread, and in each the tiles that it has freed.
+    if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Imports make some 200,000 objects that stay. Searching them for garbage would be a tenth of the start.
     gc.set_threshold(300_000)

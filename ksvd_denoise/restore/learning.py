@@ -50,8 +50,8 @@ def training_batches(
 def draw_batches(plane: np.ndarray, sigmas: np.ndarray, share: float, settings: Settings, key: int) -> Iterator[Batch]:
     """Centred training patches of (depth, rows, columns) in units of their sigma, from a grid of them.
 
-    Each batch is cut when it is asked for, since learning often ends early. It is
-    `share` of what each iteration takes. `key` tells apart the random draws of planes that are pooled.
+    A batch is `share` of what an iteration takes. It is cut when it is asked for, since learning often ends early.
+    `key` tells apart the random draws of planes that are pooled.
     """
     side, depth = settings.patch_size, settings.patch_depth
     shape, length = Shape(side, depth, pitch_of(plane.shape[1])), depth * side**2

@@ -88,13 +88,11 @@ def restore_planes(planes: Planes, method: Method, workers: Workers, advance: Ad
         recipe = recipe._replace(coarse_share=1.0)
     recipe = recipe._replace(trust=min(recipe.trust, method.noise_level / _FULLY_TRUSTED))
     parts = [planes] if method.way != "apart" else list(map(planes.slice_at, planes.core.fronts))
-    share, advance = (
-        _POLISH_WORK * bool(recipe.views and method.settings.polish and planes.levels[:, 0].any()),
-        part(advance, 1 / len(parts)),
-    )
+    is_polished = recipe.views and method.settings.polish and planes.levels[:, 0].any()
+    share, advance = _POLISH_WORK if is_polished else 0, part(advance, 1 / len(parts))
     for each in parts:
         noisy = _restore_pyramid(each, method, recipe, workers, part(advance, 1 - share))
-        if share:
+        if is_polished:
             region = _restored_region(each, recipe).within(each.outer)
             estimate, sigmas = each.values[:, *region.spans], sigmas_of(each.levels[:, 0, 0], each.cell, region)
             polish(estimate[:, 0], noisy[:, 0], sigmas, recipe, workers, part(advance, share))

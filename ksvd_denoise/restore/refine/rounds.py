@@ -58,12 +58,12 @@ def refine(
     if motion:  # a few slices hold only so many candidates
         n_others = min(2 * round_.reach, region.depth - shape.depth)
         round_ = round_._replace(size=min(round_.size, (round_.search_side**2 + n_others * simd.STRIP**2) // 2))
-    last, spacing = (region.height - shape.side, region.width - shape.side), shape.side
+    last = (region.height - shape.side, region.width - shape.side)
     # A different grid each round gains quality for nothing. These fractions never repeat.
     fronts = _grid(region.depth - shape.depth, shape.depth, region.front + int(number * 0.71 % 1 * shape.depth))
     fronts = fronts[(fronts + shape.depth > motion.span[0]) & (fronts < motion.span[1])] if motion else fronts
-    tops = _grid(last[0], spacing, region.top + int(number * 0.57 % 1 * spacing))
-    lefts = _grid(last[1], spacing, region.left + int(number * 0.38 % 1 * spacing))
+    tops = _grid(last[0], shape.side, region.top + int(number * 0.57 % 1 * shape.side))
+    lefts = _grid(last[1], shape.side, region.left + int(number * 0.38 % 1 * shape.side))
     ridges = np.full(len(state.sigmas), round_.ridge * shape.depth * shape.side**2)
     ridges[1:] *= _CHROMA_RIDGE
     rules = _Rules(last, ridges, float(round_.keep), float(round_.flat), float(round_.calm), number == 0)
