@@ -136,6 +136,7 @@ _TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8, cal
 _THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=32, ridge=1.13, keep=0.78, calm=0.12)
 _FOUR_ROUNDS = _rounds([5, 6, 7, 8], [32, 32, 32, 48], search_side=48, ridge=1.1, keep=0.82, flat=1.2)
 _FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82, calm=0.05)
+_FIVE_LARGER_ROUNDS = _rounds([5, 6, 7, 8, 9], [32, 32, 32, 40, 48], search_side=48, ridge=1.15, keep=0.82)
 # Real pictures are softer than those of the test sets, and larger patches suit them.
 _REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.15, keep=0.8, calm=0.15)
 _REAL_COARSE_ROUNDS = _rounds([7, 8], [32, 32], search_side=32, ridge=1.1, keep=0.8)
@@ -209,7 +210,8 @@ PRESETS = {
             _for_real_noise(Recipe(math.inf, 7, _REAL_ROUNDS, _REAL_COARSE_ROUNDS, 0.5, views=1)),
             Recipe(7, 7, _FIVE_ROUNDS, _TWO_ROUNDS, 0.5, views=1),  # the polish adds little under faint noise
             Recipe(45, 7, _THREE_ROUNDS, _TWO_ROUNDS, 0.5, views=1),
-            Recipe(math.inf, 5, _FOUR_ROUNDS, _TWO_ROUNDS, 0.65, views=1),
+            Recipe(80, 5, _FOUR_ROUNDS, _TWO_ROUNDS, 0.65, views=1),
+            Recipe(math.inf, 5, _FIVE_LARGER_ROUNDS, _TWO_ROUNDS, 0.75, views=1),  # skies and dark frames too
             _cubes(_rounds([4] * 4, [48] * 4, 8, ridge=1.0, keep=0.8, flat=1), 13, reach=5, favour=0.7),
             _tracks(_rounds([6, 6, 7, 7, 8, 8], [32] * 6, 8, ridge=1.05, keep=0.88, flat=1), 13, reach=9),
         ),

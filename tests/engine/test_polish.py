@@ -48,8 +48,8 @@ def test_it_follows_the_noise_map():
 def test_it_draws_no_pattern_on_pure_noise_and_adds_no_light(shape):
     image = noisy(np.zeros(shape, np.float32), 1)
     result, plain = denoise(image, 1), denoise(image, 1, polish=False)
-    assert result.std() < plain.std()
-    # Its grid has a period of two pixels. In sigmas, these are a twentieth of the noise that is left.
+    assert result.std() < min(plain.std(), 0.04) and plain.std() < 0.07
+    # Its grid has a period of two pixels. In sigmas, these are under a tenth of the noise that is left.
     phases = result.reshape(256, 2, 256, 2, -1).mean(axis=(0, 2))
     assert np.abs(phases - phases.mean(axis=(0, 1))).max() < 0.002
     assert np.abs((result - plain).mean(axis=(0, 1))).max() < 0.003
