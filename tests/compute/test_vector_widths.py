@@ -9,7 +9,8 @@ import pytest
 
 from ksvd_denoise.compute import simd
 
-KERNEL_TESTS = sorted(Path(__file__).parents[1].glob("*/test_kernels.py"))
+TESTS = Path(__file__).parents[1]
+KERNEL_TESTS = [*sorted(TESTS.glob("*/test_kernels.py")), TESTS / "restore/test_polish.py"]
 
 
 @pytest.mark.parametrize("vector_bytes", sorted({16, 32, 64} - {simd.VECTOR_BYTES}))
