@@ -96,4 +96,5 @@ def learn_from(treated: list[Treated], settings: Settings, workers: Workers, pro
 def method_for(treated: Treated, settings: Settings, dictionary: Dictionary) -> Method:
     treatment, whitened = treated
     own = dictionary.for_planes(range(treatment.channels.start, treatment.channels.stop))
-    return Method(settings, own, noise_level_of(whitened, treatment.levels[0, 0]), is_plain=treatment.is_plain)
+    level = noise_level_of(whitened, treatment.levels[0, 0])
+    return Method(settings, own, level, is_plain=treatment.is_plain, has_spots=treatment.has_spots)

@@ -15,6 +15,7 @@ from .estimate.reading import evened, scale_for
 from .model import LayerNoise
 from .noiseless import without_noiseless
 from .patches import spread_values
+from .whiten.brightness import Light
 from .whiten.colour import is_grey
 from .whiten.step import Source
 from .whiten.variance import Variance
@@ -55,6 +56,11 @@ class Treatment(NamedTuple):
     def is_plain(self) -> bool:
         """Whether the noise was white and even to begin with."""
         return not (self.maps or any(isinstance(step, Variance) for step in self.whitening.steps))
+
+    @property
+    def has_spots(self) -> bool:
+        """Whether the picture is spots on a flat ground, such as stars."""
+        return any(isinstance(step, Light) and step.has_spots for step in self.whitening.steps)
 
     def whiten(self, cutout: Cutout, outer: Region, core: Region) -> tuple[Cutout, Planes]:
         """A tile's own channels, less the pixels that must stay as they are; and their planes."""

@@ -16,7 +16,7 @@ from .coding import Coder, code_and_average, goal_of
 from .dictionary import Dictionary
 from .levels import CELL, grid_of
 from .patches import slices_in
-from .polish.correcting import polish
+from .polish.correcting import polish, polish_keeping_sums
 from .polish.inputs import sigmas_of
 from .pyramid import halve, lend_low_frequencies
 from .refine.motion import LEAST_EXTENT, follow, standing_still
@@ -64,6 +64,7 @@ class Method(NamedTuple):
     way: Way = "apart"
     gain: float = 1.0  # multiplies the levels
     is_plain: bool = True  # whether the noise was white and even to begin with
+    has_spots: bool = False  # on a flat ground: the polish would brighten faint ones, so it must keep local sums
 
 
 def noise_level_of(sample: list[Planes], sigma: float) -> float:
@@ -95,7 +96,8 @@ def restore_planes(planes: Planes, method: Method, workers: Workers, advance: Ad
         if is_polished:
             region = _restored_region(each, recipe).within(each.outer)
             estimate, sigmas = each.values[:, *region.spans], sigmas_of(each.levels[:, 0, 0], each.cell, region)
-            polish(estimate[:, 0], noisy[:, 0], sigmas, recipe, workers, part(advance, share))
+            correct = polish_keeping_sums if method.has_spots else polish
+            correct(estimate[:, 0], noisy[:, 0], sigmas, recipe, workers, part(advance, share))
 
 
 def _restored_region(planes: Planes, recipe: Recipe) -> Region:

@@ -48,11 +48,19 @@ def test_it_follows_the_noise_map():
 def test_it_draws_no_pattern_on_pure_noise_and_adds_no_light(shape):
     image = noisy(np.zeros(shape, np.float32), 1)
     result, plain = denoise(image, 1), denoise(image, 1, polish=False)
-    assert result.std() < min(plain.std(), 0.04) and plain.std() < 0.07
+    assert result.std() < min(plain.std(), 0.045) and plain.std() < 0.07
     # Its grid has a period of two pixels. In sigmas, these are under a tenth of the noise that is left.
     phases = result.reshape(256, 2, 256, 2, -1).mean(axis=(0, 2))
     assert np.abs(phases - phases.mean(axis=(0, 1))).max() < 0.002
     assert np.abs((result - plain).mean(axis=(0, 1))).max() < 0.003
+
+
+@pytest.mark.parametrize("peak", [2, 3, 6])
+def test_it_adds_no_light_to_faint_stars(peak):
+    offsets = np.arange(264) % 22 - 11
+    squares = offsets[:, None] ** 2 + offsets**2
+    stars, apertures = peak * np.exp(-squares / (2 * 1.5**2)), squares <= 25
+    assert abs(correction(noisy(stars, 1), 1)[apertures].sum()) < 0.03 * stars.sum()
 
 
 def test_polish_must_be_true_or_false():

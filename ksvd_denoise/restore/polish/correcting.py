@@ -1,9 +1,11 @@
 """Apply the network's correction to a slice."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from ...compute.filters import box_mean
 from ...compute.jit import kernel
 from ...compute.workers import Workers
 from ...presets import Recipe
@@ -13,6 +15,7 @@ from .inputs import inputs_of
 from .layers import ONE
 from .network import run_network
 
+_SPOT_RADIUS = 4
 # The rows and columns by which a view moves the grid of places, the axes that it flips, and whether it transposes.
 _VIEWS = [((0, 0), (), False), ((1, 1), (-1, -2), True), ((0, 1), (-1,), False), ((1, 0), (-1,), True)]
 
@@ -30,6 +33,13 @@ def polish(
         found = run_network(name, turned, workers, part(advance, 1 / n_views))
         found = np.ascontiguousarray(np.flip(found.swapaxes(*across), flipped)[:, down:, right:])
         workers.map(partial(_add, found, sigmas, recipe.trust / (ONE * n_views), estimate), range(len(estimate)))
+
+
+def polish_keeping_sums(estimate: np.ndarray, *arguments: Any) -> None:
+    """As `polish`, less the local mean of its correction: it reshapes a spot, but adds no light to it."""
+    before = estimate.copy()
+    polish(estimate, *arguments)
+    estimate -= box_mean(estimate - before, _SPOT_RADIUS)
 
 
 @kernel
