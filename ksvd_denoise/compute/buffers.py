@@ -1,5 +1,7 @@
 """Arrays that vector code may safely run past the edges of."""
 
+import ctypes
+import math
 from typing import Any
 
 import numpy as np
@@ -7,10 +9,25 @@ import numpy as np
 from .simd import STRIP, VECTOR_BYTES, WIDE
 
 _LINE = 64  # bytes in a cache line, and in the widest vector
+# glibc gives freed memory back to the system, to be faulted in again, until it has seen a larger block freed. That
+# would cost a small picture a sixth of its time. This block is never touched.
+np.empty(31 << 20, np.uint8)
 
 
 def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+def aligned(count: int, dtype: Any = np.float32, zeroed: bool = False) -> np.ndarray:
+    """A flat array that begins on a cache line."""
+    memory = (np.zeros if zeroed else np.empty)(count * np.dtype(dtype).itemsize + _LINE, np.uint8)
+    return np.ndarray(count, dtype, memory, -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % _LINE)
+
+
+def aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = aligned(array.size, array.dtype).reshape(array.shape)
+    copy[:] = array
+    return copy
 
 
 def padded(*shape: int, dtype: Any = np.float32, zeroed: bool = True) -> np.ndarray:
@@ -22,11 +39,7 @@ def padded(*shape: int, dtype: Any = np.float32, zeroed: bool = True) -> np.ndar
     itemsize = np.dtype(dtype).itemsize
     row_bytes = (round_up((columns + STRIP) * itemsize, _LINE) // _LINE | 1) * _LINE
     full_shape = (*leading, round_up(rows, STRIP), row_bytes // itemsize)
-    size = row_bytes
-    for extent in full_shape[:-1]:
-        size *= extent
-    memory = (np.zeros if zeroed else np.empty)(size + _LINE, np.uint8)
-    return np.ndarray(full_shape, dtype, memory, -memory.ctypes.data % _LINE)
+    return aligned(math.prod(full_shape), dtype, zeroed).reshape(full_shape)
 
 
 def padded_wide(rows: int, columns: int, dtype: Any = np.float32, zeroed: bool = True) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 _CGROUP = Path("/sys/fs/cgroup")
@@ -14,6 +15,7 @@ def usable_cores() -> int:
     return min(cores, cpu_quota(_CGROUP) or cores)
 
 
+@cache
 def cpu_quota(cgroup: Path) -> int | None:
     """The quota in whole cores, from version 2 or version 1 of Linux's control groups."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):

@@ -1,4 +1,4 @@
-"""Local means."""
+"""Local means and sums."""
 
 import numpy as np
 
@@ -6,10 +6,10 @@ from .jit import kernel
 
 
 def box_mean(planes: np.ndarray, radius: int) -> np.ndarray:
-    """The mean of float32 (..., rows, columns) over the square around each pixel, with the edges repeated."""
+    """The mean of floats (..., rows, columns) over the square around each pixel, with the edges repeated."""
     mean = np.zeros_like(planes)
     for index in np.ndindex(planes.shape[:-2]):
-        _box_mean(planes[index], radius, np.empty(planes.shape[-1] + 2 * radius, np.float32), mean[index])
+        _box_mean(planes[index], radius, np.empty(planes.shape[-1] + 2 * radius, planes.dtype), mean[index])
     return mean
 
 
@@ -17,7 +17,7 @@ def box_mean(planes: np.ndarray, radius: int) -> np.ndarray:
 def _box_mean(plane: np.ndarray, radius: int, line: np.ndarray, mean: np.ndarray) -> None:
     # No running sums: their rounding would depend on where a tile begins.
     height, width = plane.shape
-    share = np.float32(1 / (2 * radius + 1) ** 2)
+    share = plane.dtype.type(1 / (2 * radius + 1) ** 2)
     inner = line[radius:]
     for row in range(height):
         line[:] = 0
@@ -40,3 +40,12 @@ def local_mean(planes: np.ndarray, radius: int, missing: np.ndarray | None, othe
         return box_mean(planes, radius)
     present = (~missing).astype(np.float32)
     return (box_mean(planes * present, radius) + np.float32(1e-6 * otherwise)) / (box_mean(present, radius) + 1e-6)
+
+
+def block_sums(values: np.ndarray, sides: tuple[int, int]) -> np.ndarray:
+    """Of (..., rows, columns), in float32, over blocks that may be cut short at the bottom and on the right."""
+    *leading, height, width = values.shape
+    whole = height // sides[0] * sides[0]
+    bands = [values[..., :whole, :].reshape(*leading, -1, sides[0], width), values[..., None, whole:, :]]
+    lines = np.concatenate([band.sum(axis=-2, dtype=np.float32) for band in bands if band.size], axis=-2)
+    return np.add.reduceat(lines, np.arange(0, width, sides[1]), axis=-1)

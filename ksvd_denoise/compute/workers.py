@@ -66,6 +66,8 @@ class Workers:
         self, function: Callable[[Item], Result], items: Sequence[Item], at_once: int = _MAX_THREADS
     ) -> list[Result]:
         """The results in the order of the items, which are also started in that order."""
+        if len(items) == 1 and not self._stopped:
+            return [function(items[0])]
         with self._changed:
             call = _Map(next(self._numbers), function, items, at_once)
             self._maps.append(call)

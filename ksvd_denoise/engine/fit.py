@@ -8,7 +8,9 @@ from ..checks import OptionError, check_number
 from ..compute.workers import Workers
 from ..image.cutout import slices_of
 from ..image.image import Image
+from ..noise.estimate.map import read_sample
 from ..noise.estimate.measure import measure_layer, white_layer
+from ..noise.estimate.reader import Reader
 from ..noise.model import LayerNoise, NoiseModel
 from ..noise.treatment import Treated, Treatment, treatments_for
 from ..presets import Settings, Way
@@ -65,11 +67,15 @@ def check_sigma(image: Image, sigma: Sigma) -> None:
         check_number("sigma", sigma)
 
 
-def find_noise(sigma: Sigma, planes: range, sample: Sample, workers: Workers) -> tuple[LayerNoise, ...]:
+def find_noise(
+    sigma: Sigma, planes: range, sample: Sample, workers: Workers, read: Reader = read_sample
+) -> tuple[LayerNoise, ...]:
     """Given as a model or a sigma, or else measured."""
     if isinstance(sigma, NoiseModel):
         return sigma.for_planes(planes)
-    return measure_layer(without_outliers(sample)) if sigma is None else (white_layer(float(sigma), slices_of(sample)),)
+    if sigma is None:
+        return measure_layer(without_outliers(sample), read)
+    return (white_layer(float(sigma), slices_of(sample)),)
 
 
 def fit_layer(
@@ -79,9 +85,10 @@ def fit_layer(
     dictionary: Dictionary | None,
     workers: Workers,
     progress: Listener = ignore,
+    read: Reader = read_sample,
 ) -> Fitted:
     """Fix how noise is made white and read from place to place and, unless a dictionary is given, learn one."""
-    treated = treatments_for(noises, without_outliers(sample), settings)
+    treated = treatments_for(noises, without_outliers(sample), settings, read)
     dictionary = dictionary.at_most(1) if dictionary else learn_from(treated, settings, workers, progress)
     return Fitted([(each[0], [method_for(each, settings, dictionary)]) for each in treated], dictionary)
 

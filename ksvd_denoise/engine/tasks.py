@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..compute.workers import Workers
 from ..image.cutout import Cutout
 from ..image.image import Image, Layer, Slices
 from ..image.region import Region
+from ..noise.estimate.map import read_sample
+from ..noise.estimate.reader import RememberingReader
 from ..presets import Settings
 from ..progress import Advance, ignore
 from ..restore.dictionary import Dictionary
@@ -61,6 +64,7 @@ def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
     """A noise task for each layer, which follows the request's sigma; and for each run, a chain for each layer."""
     image, given = request.image, request.dictionary
     check_sigma(image, request.sigma)
+    read = RememberingReader() if len(image.slices) == 1 else read_sample
 
     def chains(index: Slices, layer: Layer) -> list[Chain]:
         cutout = image.cutout(index, layer)
@@ -71,15 +75,14 @@ def list_tasks(request: Request) -> tuple[list[Task], list[list[Chain]]]:
     def chain(index: Slices, layer: Layer, cutout: Cutout, tiles: list[Tile]) -> Chain:
         method, (_, outer, core) = (request.settings, given and given.for_planes(layer.planes)), tiles[0]
         if outer.depth == 1:
-            fit = Task(fit_layer, (sample_of([cutout]), *method))
+            fit = Task(partial(fit_layer, read=read), (sample_of([cutout]), *method))
         else:
             wide, narrow = sample_of([cutout.at(core.spans[0])]), sample_through(cutout.at(outer.spans[0]))
             fit = Task(fit_run, (RunSample(wide, narrow, core.within(outer).spans[0]), *method))
         return Chain(index, layer, fit, {tile.core: Task(_restore, (tile, request.settings)) for tile in tiles})
 
-    noises = [
-        Task(find_noise, (layer.planes, sample)) for layer, sample in zip(image.layers, samples_of(image), strict=True)
-    ]
+    samples = zip(image.layers, samples_of(image), strict=True)
+    noises = [Task(partial(find_noise, read=read), (layer.planes, sample)) for layer, sample in samples]
     by_layer = ([chains(index, layer) for layer in image.layers] for index in image.sequences)
     return noises, [list(row) for layers in by_layer for row in zip(*layers, strict=True)]
 

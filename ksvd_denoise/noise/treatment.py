@@ -1,6 +1,7 @@
 """How one slice's noise is treated: the steps that make it white, and the levels that are then left in it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..presets import Settings
 from ..restore.scales import Planes
 from .estimate.map import Context, map_of, read_sample
 from .estimate.measure import noise_from
+from .estimate.reader import Reader
 from .estimate.reading import evened, scale_for
 from .model import LayerNoise
 from .noiseless import without_noiseless
@@ -81,12 +83,14 @@ class Treatment(NamedTuple):
 Treated = tuple[Treatment, list[Planes]]  # and the sample after that treatment
 
 
-def treatments_for(noises: tuple[LayerNoise, ...], sample: list[Cutout], settings: Settings) -> list[Treated]:
+def treatments_for(
+    noises: tuple[LayerNoise, ...], sample: list[Cutout], settings: Settings, read: Reader = read_sample
+) -> list[Treated]:
     """For each noise of a layer."""
     treated = []
     for number, noise in enumerate(noises):
         channels = slice(number, number + len(noise.levels))
-        treat = _for_measured_noise if noise.is_measured else _for_given_noise
+        treat = partial(_for_measured_noise, read=read) if noise.is_measured else _for_given_noise
         treated.append(treat(noise, channels, [cutout.channels(channels) for cutout in sample], settings))
     return treated
 
@@ -106,13 +110,15 @@ def _for_given_noise(noise: LayerNoise, channels: slice, sample: list[Cutout], s
     return treatment, [_planes(whitening.forward(each), treatment.even_levels(len(each.pixels))) for each in sample]
 
 
-def _for_measured_noise(noise: LayerNoise, channels: slice, sample: list[Cutout], settings: Settings) -> Treated:
+def _for_measured_noise(
+    noise: LayerNoise, channels: slice, sample: list[Cutout], settings: Settings, read: Reader
+) -> Treated:
     """Of `noise`, the curve is kept. The levels are this slice's own."""
     noisy = [without_noiseless(cutout) for cutout in sample]
     slices, n_planes = slices_of(noisy), 1 if is_grey(slices_of(sample)) else len(noise.levels)
     scale = scale_for(slices if len(spread_values(slices)) else slices_of(sample), noise.curve)
     sources = [evened(cutout, scale, noise.curve) for cutout in noisy]
-    reading = read_sample(slices, [each for source in sources for each in _slices(source, n_planes)], bool(noise.curve))
+    reading = read(slices, [each for source in sources for each in _slices(source, n_planes)], bool(noise.curve))
     own = noise_from(reading, scale.unit, noise.curve, n_planes, _SAME_KIND if noise.is_white else -_SAME_KIND)
     if (
         own.is_white

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compute.buffers import padded
+from ..compute.buffers import aligned_copy, padded
 from ..image.region import Region
 from .patches import pitch_of, tall_copy
 
@@ -27,8 +27,7 @@ class State(NamedTuple):
 
 def make_state(planes: np.ndarray, sigmas: np.ndarray, origin: Region, refined: bool = True) -> State:
     """For planes of shape (n_planes, depth, rows, columns)."""
-    noisy, (count, depth, height, width) = tall_copy(planes), planes.shape
-    partial, pitch = tall_copy(planes) if refined else noisy, pitch_of(height)
-    canvas = padded(count, 3, depth * pitch, width, zeroed=False)
-    region = origin._replace(height=height, width=width, depth=depth)
-    return State(noisy, tall_copy(planes), partial, canvas, sigmas, region, pitch)
+    count, depth, height, width = planes.shape
+    region, pitch = origin._replace(height=height, width=width, depth=depth), pitch_of(height)
+    noisy, canvas = tall_copy(planes), padded(count, 3, depth * pitch, width, zeroed=False)
+    return State(noisy, aligned_copy(noisy), aligned_copy(noisy) if refined else noisy, canvas, sigmas, region, pitch)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..compute.buffers import padded_wide
 from ..compute.jit import kernel
+from ..compute.quantiles import median
 from ..compute.workers import Workers
 from ..progress import Advance, ignore
 from .atoms import Atoms, dot, lay_out
@@ -113,7 +114,7 @@ def _without_wasted(atoms: Atoms, users: Users, signals: np.ndarray, misfits: np
     wasted, worth = np.diff(users.starts) == 0, np.empty(atoms.n_atoms)
     _appraise(atoms.gram, users, wasted, worth)
     # The usual trap is a spare atom beside a good one, while another does the work of two.
-    if worth.min() < min(_FEEBLE * np.median(worth), _FEEBLE_MISFITS * misfits.max(initial=0)):
+    if worth.min() < min(_FEEBLE * median(worth), _FEEBLE_MISFITS * misfits.max(initial=0)):
         wasted[worth.argmin()] = True
     replaced, worst = worst_fitted(wasted, misfits)
     if not len(replaced):

@@ -24,7 +24,7 @@ def overcomplete_dct(side: int, n_atoms: int, depth: int = 1) -> np.ndarray:
     across, deep = _waves(side, n_waves), _waves(depth, n_deep)
     frequencies = np.add.outer(np.arange(n_deep), np.add.outer(np.arange(n_waves), np.arange(n_waves))).ravel()
     lowest = np.argsort(frequencies, kind="stable")[:n_atoms]
-    return unit_rows(np.kron(deep, np.kron(across, across))[lowest]).astype(np.float32)
+    return unit_rows(np.kron(deep, np.kron(across, across))[lowest].astype(np.float32))
 
 
 def _waves(length: int, count: int) -> np.ndarray:

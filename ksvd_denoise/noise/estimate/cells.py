@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...compute.filters import block_sums
 from ...restore.levels import CELL
 from ...restore.pyramid import halve
 from ..whiten.step import Source
@@ -117,12 +118,10 @@ def _patch_means(plane: np.ndarray, tops: np.ndarray, lefts: np.ndarray) -> np.n
 
 def _cell_means(values: np.ndarray, row_step: int = 1, whole: bool = False) -> np.ndarray:
     """Of every `row_step`-th row. At an edge the mean is over the part that is there, or else over a `whole` cell."""
-    sizes = []
-    for axis, side in enumerate((CELL // row_step, CELL)):
-        starts = np.arange(0, values.shape[axis], side)
-        sizes.append(np.full(len(starts), side) if whole else np.diff(starts, append=values.shape[axis]))
-        values = np.add.reduceat(values, starts, axis, dtype=np.float32)
-    return (values / np.outer(sizes[0], sizes[1])).astype(np.float32)
+    sides = (CELL // row_step, CELL)
+    extents = zip(values.shape, sides, strict=True)
+    sizes = [np.arange(extent, 0, -side).clip(side * whole, side) for extent, side in extents]
+    return (block_sums(values, sides) / np.outer(*sizes)).astype(np.float32)
 
 
 def blockiness(sources: Sequence[Source]) -> float:
@@ -136,7 +135,8 @@ def blockiness(sources: Sequence[Source]) -> float:
             # A filled gap has steps of its own.
             lines = luma[part] if missing is None else np.where(turn(missing)[part], np.nan, luma[part])
             steps = np.sqrt(np.abs(np.diff(lines))).reshape(-1, SIDE)[: None if luma.shape[1] > 4 * SIDE else 0]
-            sums, counts = sums + np.nansum(steps, axis=0), counts + np.isfinite(steps).sum(axis=0)
+            known = np.isfinite(steps).astype(np.float32)
+            sums, counts = sums + np.einsum("ij->j", np.fmax(steps, 0)), counts + np.einsum("ij->j", known)
         means = np.sort(sums / counts)
         total += np.log(means[-1] / means[SIDE // 2])
     return min(float(total), 1.0)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...compute.quantiles import median
 from ...image.cutout import Cutout
 from ..model import Curve
 from ..patches import middle_and_spread, spread_patches
@@ -82,8 +83,8 @@ def floor_of_wide_range(patches: Patches) -> float | None:
     if len(order) < 10 * _FEWEST:
         return None
     parts = [order[int(share * len(order)) :][: len(order) // 10] for share in (0, 0.5, 0.85)]
-    dark, middle, light = (float(np.median(patches.brightness.ravel()[part])) for part in parts)
-    floor, lesser, greater = (float(np.median(patches.highest.ravel()[part])) ** 0.5 for part in parts)
+    dark, middle, light = (float(median(patches.brightness.ravel()[part])) for part in parts)
+    floor, lesser, greater = (float(median(patches.highest.ravel()[part])) ** 0.5 for part in parts)
     in_proportion = greater * (middle - dark) ** 0.7 > lesser * (light - dark) ** 0.7 and light - dark > 3 * (
         middle - dark
     )
@@ -147,7 +148,7 @@ def _binned(patches: Patches) -> _Bins:
     bins = _Bins(taken, *(totals[:, starts + taken] - totals[:, starts]) / np.maximum(taken, 1))
     clipped_white = (bins.at_end > 0.05) & (bins.brightness > (darkest + brightest) / 2)
     usable = (sizes >= _FEWEST) & (bins.highest > 1e-13) & ~clipped_white
-    usable &= np.median(np.repeat(bins.middle / (bins.highest + 1e-30), taken)) < _MOST_FALL
+    usable &= median(np.repeat(bins.middle / (bins.highest + 1e-30), taken)) < _MOST_FALL
     usable &= bins.middle < _MOST_FALL_IN_A_BIN * (1 + 3 / np.sqrt(taken + 1)) * bins.highest
     return _Bins(*(field[usable] for field in bins))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...compute.quantiles import median, quantile
 from ...image.cutout import Cutout
 from ..whiten.step import Source
 from . import network, spectra
@@ -88,16 +89,16 @@ def read_sample(slices: Sequence[Cutout], sources: Sequence[Source], has_curve: 
     typical = np.average(levels, axis=0, weights=clarity)  # read where noise makes up most of the detail
     context = context._replace(margins=_margins(typical, context.scene.blockiness), belief=belief, typical=typical)
     skew = np.average(cells.traits[:, spectra.SKEW], weights=clarity**2)
-    is_mostly_noise = np.quantile(_share(answers[:, 0]), 0.6) > _MOSTLY_NOISE and not has_curve
+    is_mostly_noise = quantile(_share(answers[:, 0]), 0.6) > _MOSTLY_NOISE and not has_curve
     tail = float(np.interp(-skew * is_mostly_noise, *_DARK_TAIL))
     context = context._replace(margins=context.margins * tail)
     deviations = (
         _share(answers[:, network.DEVIATIONS]) * _credit(answers, cells, belief) * np.exp(cells.amplitudes[..., 0])
     )[:, :n_planes]
-    noisier = np.quantile(levels[cells.weights >= cells.weights.max() / 2, 0, 0], 0.75)
+    noisier = quantile(levels[cells.weights >= cells.weights.max() / 2, 0, 0], 0.75)
     is_even = noisier < _MOST_ABOVE_WHITE[0] * white_level and typical[0, 1] < _MOST_ABOVE_WHITE[1] * white_level
     if white_level < _FAINT * context.scene.contrast:  # in part, it may be the scene's own grain
-        white_level *= np.quantile(_share(answers[:, 0]), 0.95).clip(0.8, 1)
+        white_level *= quantile(_share(answers[:, 0]), 0.95).clip(0.8, 1)
     return Reading(
         context,
         [_finished(_levels(each, grid, n_planes, belief), grid, context) for each, grid in by_grid],
@@ -110,18 +111,18 @@ def read_sample(slices: Sequence[Cutout], sources: Sequence[Source], has_curve: 
 
 def _typical_deviation(deviations: np.ndarray) -> float:
     """The median over the cells that have noise, which those with a hot pixel do not move."""
-    noisy = deviations[deviations > np.quantile(deviations, 0.9) / 8]
-    return float(np.median(noisy)) if len(noisy) else 0.0
+    noisy = deviations[deviations > quantile(deviations, 0.9) / 8]
+    return float(median(noisy)) if len(noisy) else 0.0
 
 
 def _belief(answers: np.ndarray, cells: Cells, n_planes: int, contrast: float) -> float:
     shares = _share(answers[:, 0])
-    flattest = np.quantile(shares / least_detail(cells)[:, 0], 0.95)
+    flattest = quantile(shares / least_detail(cells)[:, 0], 0.95)
     flattest -= np.interp(cells.weights.sum(), _FEW_CELLS, (0.25, 0))
     belief = np.interp(flattest, _REAL_IN_GREY if n_planes == 1 else _REAL_IN_COLOUR, (0, 1))
     # Faint noise may be the scene's own grain. It must fill a cell, and not only the cell's flattest parts.
-    if_faint = np.interp(np.quantile(shares, 0.95), *_IF_FAINT[n_planes])
-    level = np.median(shares * np.exp(cells.amplitudes[:, 0, 0])) / contrast
+    if_faint = np.interp(quantile(shares, 0.95), *_IF_FAINT[n_planes])
+    level = median(shares * np.exp(cells.amplitudes[:, 0, 0])) / contrast
     return float(min(belief, np.interp(level, (_FAINT, 2 * _FAINT), (if_faint, 1))))
 
 

@@ -13,6 +13,7 @@ from ..whiten.colour import is_grey
 from ..whiten.magnitude import has_rician_floor, rician_sigma
 from .curve import Patches, are_unlike, fit_curve, floor_of_wide_range, read_patches
 from .map import Reading, read_sample
+from .reader import Reader
 from .reading import evened, inside_frame, scale_for
 
 _GREY_AS_RGB = np.array([[3**0.5], [0], [0]])  # three copies of a channel add up in luma, and leave no chroma
@@ -21,27 +22,28 @@ _GREY_AS_RGB = np.array([[3**0.5], [0], [0]])  # three copies of a channel add u
 _FEW_PHOTONS, _NEAR_THE_FIT, _SHOT_MARGIN = 0.3, 1.4, 1.05
 
 
-def measure_layer(sample: list[Cutout]) -> tuple[LayerNoise, ...]:
+def measure_layer(sample: list[Cutout], read: Reader = read_sample) -> tuple[LayerNoise, ...]:
     """One noise; or one for each of red, green and blue, if they must be kept apart."""
     slices = [inside_frame(each) for each in slices_of([without_noiseless(cutout) for cutout in sample])]
     patches = read_patches(slices)
     if len(patches.brightness) == 3 and is_grey(slices_of(sample)):
         grey = [each.channels(slice(1)) for each in slices]
-        noise = _measure(grey, read_patches(grey))
+        noise = _measure(grey, read_patches(grey), read)
         return (replace(noise, levels=_frozen(_GREY_AS_RGB * noise.levels)),)
     if are_unlike(patches):
-        return sum((measure_layer([each.channels(slice(at, at + 1)) for each in sample]) for at in range(3)), ())
-    return (_measure(slices, patches),)
+        channels = ([each.channels(slice(at, at + 1)) for each in sample] for at in range(3))
+        return sum((measure_layer(channel, read) for channel in channels), ())
+    return (_measure(slices, patches, read),)
 
 
-def _measure(slices: list[Cutout], patches: Patches) -> LayerNoise:
+def _measure(slices: list[Cutout], patches: Patches, read: Reader) -> LayerNoise:
     if (floor := floor_of_wide_range(patches)) is not None:
         return _white(floor, len(patches.brightness))
     curve = fit_curve(patches)
     if curve and rician_sigma(spread_patches(slices, 1024)):  # quieter in the air, but even beneath that
         curve = None
     scale = scale_for(slices, curve)
-    reading = read_sample(slices, [evened(each, scale, curve) for each in slices], bool(curve))
+    reading = read(slices, [evened(each, scale, curve) for each in slices], bool(curve))
     return _with_floor(noise_from(reading, scale.unit, curve, len(patches.brightness)), slices)
 
 

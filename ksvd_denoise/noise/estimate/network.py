@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...compute.quantiles import median, quantile
 from .cells import Cells, key_amplitudes
 from .products import product
 
@@ -47,11 +48,11 @@ class Scene(NamedTuple):
 
     @classmethod
     def of(cls, listed: Cells, blockiness: float, has_curve: bool) -> "Scene":
-        amplitude = float(np.median(listed.amplitudes[:, 0, 0]))
-        darkest, middle, brightest = np.quantile(listed.brightness, [0.03, 0.5, 0.97]).tolist()
+        amplitude = float(median(listed.amplitudes[:, 0, 0]))
+        darkest, middle, brightest = quantile(listed.brightness, [0.03, 0.5, 0.97]).tolist()
         contrast, n_cells = brightest - darkest + np.exp(amplitude), float(listed.weights.sum())
         fuller = key_amplitudes(listed)[listed.weights >= listed.weights.max() / 2]
-        quantiles = np.quantile(fuller, [0.05, 0.25, 0.5, 0.9], axis=0).ravel()
+        quantiles = quantile(fuller, [0.05, 0.25, 0.5, 0.9]).ravel()
         return cls(amplitude, middle, contrast, blockiness, n_cells, has_curve, quantiles)
 
     def inputs(self, cells: Cells) -> np.ndarray:

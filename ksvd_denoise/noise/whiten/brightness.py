@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...compute.filters import box_mean
+from ...compute.filters import block_sums, box_mean
+from ...compute.quantiles import quantile
 from ..model import Curve
 from .step import Source, Step
 
@@ -57,8 +58,8 @@ def is_spots_on_a_ground(patches: np.ndarray, sigma: float) -> bool:
     pairs = patches[:, ::2] + patches[:, 1::2]
     blocks = np.sort((pairs[..., ::2] + pairs[..., 1::2]).reshape(-1, 16) / 4)
     middle = blocks[:, 7:9].mean(axis=1)
-    above, below = (np.quantile(each, [0.9, 0.97, 0.99]) for each in (blocks[:, -1] - middle, middle - blocks[:, 0]))
-    lowest, most, highest = np.quantile(blocks[:, 4], [0.1, 0.85, 0.99])
+    above, below = (quantile(each, [0.9, 0.97, 0.99]) for each in (blocks[:, -1] - middle, middle - blocks[:, 0]))
+    lowest, most, highest = quantile(blocks[:, 4], [0.1, 0.85, 0.99])
     one_sidedness = (above / np.maximum(below, sigma / 2)).max()
     # The more of it is level, the less one-sided its details need to be.
     is_all_level, is_mostly_level = (each - lowest < _LEVEL_GROUND * sigma for each in (highest, most))
@@ -79,17 +80,11 @@ def _keep_dim_means(result: np.ndarray, removed: np.ndarray, photons: np.ndarray
     """Averaging favours patches that are alike, and so, among few photons, the emptier ones."""
     # Level among the dim pixels, since weights that followed the result would bias the mean themselves.
     dimness = np.broadcast_to(1 / (1 + np.square(np.square(np.minimum(photons / _FEW_PHOTONS, 1e3)))), result.shape)
-    weight = box_mean(_cell_sums(dimness), _CELL_REACH)
+    weight = box_mean(block_sums(dimness, (_CELL, _CELL)), _CELL_REACH)
     if weight.max() > 0.1:
-        shift = box_mean(_cell_sums(dimness * removed), _CELL_REACH) / (weight + 0.1)
+        shift = box_mean(block_sums(dimness * removed, (_CELL, _CELL)), _CELL_REACH) / (weight + 0.1)
         height, width = result.shape[-2:]
         result += dimness * box_mean(shift.repeat(_CELL, -2).repeat(_CELL, -1), _CELL // 2)[..., :height, :width]
-
-
-def _cell_sums(plane: np.ndarray) -> np.ndarray:
-    for axis in (-2, -1):
-        plane = np.add.reduceat(plane, np.arange(0, plane.shape[axis], _CELL), axis, dtype=np.float32)
-    return plane
 
 
 def _blurred(values: np.ndarray, radius: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from ...compute.jit import kernel
+from ...compute.quantiles import median
 from .step import Source, Step
 
 _REACH = np.float32(3)  # further inside than this, clipping moves no mean
@@ -54,7 +55,7 @@ def find_clip(patches: np.ndarray, limit: float, inward: float) -> Clip:
     depths, means = (patches[near] - limit) / inward, means[near]
     piled_up = np.mean(depths == 0) / np.interp(means, _MEAN, _CUT).mean()
     # Flat graphics pile up too, but do not scatter; photon counts do both, but in a few coarse steps.
-    scatter = np.median(depths.var(axis=1) / np.interp(means, _MEAN, _VARIANCE))
+    scatter = median(depths.var(axis=1) / np.interp(means, _MEAN, _VARIANCE))
     steps = 1 / depths[depths > 0].min()
     return Clip(limit, inward, ramp(piled_up, 0.3, 0.6) * ramp(scatter, 0.4, 0.7) * ramp(steps, 2.5, 4))
 

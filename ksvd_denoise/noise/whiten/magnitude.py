@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...compute.quantiles import quantile
 from .step import Source, Step
 
 _AIR_DEVIATION = (2 - np.pi / 2) ** 0.5  # in sigmas
@@ -34,15 +35,21 @@ def rician_sigma(patches: np.ndarray) -> float:
     if patches.shape[1] > 1 or len(patches) < 100 or patches.min() < 0:
         return 0.0
     means = patches.mean(axis=(1, 2, 3))
-    air = patches[means <= 1.35 * np.quantile(means, 0.03)]
-    sigma = float(np.hypot.reduce(air, axis=None) / np.sqrt(2 * air.size))
-    if len(air) < len(patches) / 20 or not 0 < sigma < np.inf or np.mean(air == 0) > 0.02:
+    air = patches[means <= 1.35 * quantile(means, 0.03)]
+    if len(air) < len(patches) / 20 or not 0 < air.max() < np.inf or np.mean(air == 0) > 0.02:
         return 0.0
+    sigma = float(air.max() * np.sqrt(np.square(air / air.max()).mean() / 2))
     # Photon counts, speckle and clipped noise each fail on the air's spread, its tail, or the tissue's noise.
-    spread, skew = air.std() / sigma / _AIR_DEVIATION, np.mean((air - air.mean()) ** 3) / (air.std() ** 3 or 1)
-    tissue = np.diff(np.diff(patches[means > 3 * sigma], 2, axis=2), 2, axis=3) / 6
-    level = np.quantile(np.sqrt(np.mean(tissue**2, axis=(1, 2, 3))), 0.4) / sigma if len(tissue) > 10 else 0
-    return sigma if abs(spread - 1) < 0.06 and abs(skew - 0.63) < 0.2 and 0.75 < level < 1.15 else 0.0
+    if abs(np.std(air / sigma) / _AIR_DEVIATION - 1) >= 0.06 or abs(_skew((air - air.mean()) / sigma) - 0.63) >= 0.2:
+        return 0.0
+    tissue = np.diff(np.diff(patches[means > 3 * sigma] / sigma, 2, axis=2), 2, axis=3) / 6
+    level = quantile(np.sqrt(np.mean(tissue**2, axis=(1, 2, 3))), 0.4) if len(tissue) > 10 else 0
+    return sigma if 0.75 < level < 1.15 else 0.0
+
+
+def _skew(deviations: np.ndarray) -> float:
+    squares = deviations * deviations
+    return float(np.mean(squares * deviations) / (np.mean(squares) ** 1.5 or 1))
 
 
 def has_rician_floor(patches: np.ndarray, sigma: float) -> bool:
@@ -57,6 +64,5 @@ def has_rician_floor(patches: np.ndarray, sigma: float) -> bool:
     low = 16 * np.sum(0.125 * np.exp(-0.45 * np.interp(means, _MEANS, _SIGNALS) ** 2))
     if cut_off < _LEAST_EXPECTED or np.count_nonzero(rows == 0) > cut_off / _LEAST_EXPECTED:
         return False
-    deviations = rows - means[:, None]
-    skew = np.mean(deviations**3) / (np.mean(deviations**2) ** 1.5 or 1)  # which speckle has far more of
+    skew = _skew(rows - means[:, None])  # which speckle has far more of
     return bool(0.5 * low < np.count_nonzero(rows < 0.5) < 1.6 * low and skew < 0.42)

@@ -41,26 +41,24 @@ class Scale(NamedTuple):
             values += self.centre
         if dtype.kind != "f":
             np.rint(values, out=values)
-        present = (
-            cutout.pixels
-            if missing is None or missing.all()
-            else np.where(
-                missing[..., None], cutout.pixels[np.unravel_index(missing.argmin(), missing.shape)], cutout.pixels
-            )
-        )
         low, high = _storable_range(dtype, cutout)
-        np.clip(
-            values, np.fmax(float(present.min()), low).item(), np.fmin(float(present.max()), high).item(), out=values
-        )
+        darkest, brightest = _range_of(cutout.pixels, missing)
+        np.clip(values, np.fmax(darkest, low).item(), np.fmin(brightest, high).item(), out=values)
         pixels = np.empty(cutout.pixels.shape, dtype)
         for channel, plane in enumerate(values):
             np.copyto(pixels[..., channel], plane, casting="unsafe")
-        if missing is not None:
-            np.copyto(pixels, cutout.pixels, casting="unsafe", where=missing[..., None])
+            if missing is not None:
+                np.copyto(pixels[..., channel], cutout.pixels[..., channel], casting="unsafe", where=missing)
         return pixels
 
     def _working_type(self, cutout: Cutout) -> type[np.floating]:
         return np.float32 if np.can_cast(cutout.pixels.dtype, np.float32) and 1e-30 < self.unit < 1e30 else np.float64
+
+
+def _range_of(pixels: np.ndarray, missing: np.ndarray | None) -> tuple[float, float]:
+    # Channel by channel, since numpy is slow to spread a mask along a short last axis.
+    present = [pixels] if missing is None or missing.all() else [each[~missing] for each in np.moveaxis(pixels, -1, 0)]
+    return float(min(map(np.min, present))), float(max(map(np.max, present)))
 
 
 def _storable_range(dtype: np.dtype, cutout: Cutout) -> tuple[float, float]:

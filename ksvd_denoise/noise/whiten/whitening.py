@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...compute.quantiles import quantile
 from ...image.cutout import Cutout
 from ...image.region import Region
 from ...presets import Settings
@@ -55,8 +56,8 @@ class Whitening(NamedTuple):
             has_spots = (bool(curve) or photon < sigma) and is_spots_on_a_ground(planes, sigma)  # not lone photons
         is_rough = not settings.recipes[0].rounds
         light = [Light(sigma, curve, has_spots, photon, is_rough)] if has_spots or photon or curve else []
-        darkest = float(noise.sigma_at(np.quantile(patches.mean(axis=(1, 2, 3)), 0.25)))
-        return cls(scale, [*steps, *clips, *light, *evening], bool(light) and darkest < _FEW_COUNTS)
+        keeps_sums = light and noise.sigma_at(quantile(patches.mean(axis=(1, 2, 3)), 0.25)) < _FEW_COUNTS
+        return cls(scale, [*steps, *clips, *light, *evening], bool(keeps_sums))
 
     def forward(self, cutout: Cutout) -> Source:
         """Any part of the layer as float32 (planes, depth, rows, columns)."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...compute.filters import block_sums
 from ...compute.jit import kernel
 
 Denoise = Callable[[np.ndarray, float], None]  # works in place on (channels, rows, columns), with this sigma
@@ -33,8 +34,7 @@ def fill_with_detail(
     denoise: Denoise,
 ) -> None:
     """Improve on `fill_smoothly` near `holes` (rows, columns). `levels` are the picture's contrast and its noise."""
-    counts = np.add.reduceat(holes, np.arange(0, holes.shape[0], _CELL), 0, dtype=np.int32)
-    counts = np.add.reduceat(counts, np.arange(0, holes.shape[1], _CELL), 1)
+    counts = block_sums(holes, (_CELL, _CELL))
     cells = np.argwhere(counts >= (1 if np.count_nonzero(counts) <= _CHEAP else _FEW)) * _CELL
     if len(cells) * _BLOCK**2 >= holes.size:
         _alternate(planes, unknown, levels, steps, denoise)
