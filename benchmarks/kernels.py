@@ -16,7 +16,7 @@ from ksvd_denoise import denoise
 from ksvd_denoise.compute.buffers import padded, padded_copy, padded_wide
 from ksvd_denoise.compute.jit import FASTMATH
 from ksvd_denoise.compute.workers import Workers
-from ksvd_denoise.presets import PRESETS
+from ksvd_denoise.presets import PRESETS, Round
 from ksvd_denoise.restore.learning import draw_batches
 from ksvd_denoise.restore.patches import Shape, paste
 from ksvd_denoise.restore.polish import network
@@ -32,13 +32,14 @@ from ksvd_denoise.sparse.starts import overcomplete_dct
 
 from .protocol import Options, main, noisy, print_table, side_by_side
 
-SIGMA, SIDE, SIZE, SEARCH_SIDE = 25, 7, 32, 40
+SIGMA, SIDE, SIZE, SEARCH_SIDE = 25, 8, 32, 32
 compiled = numba.njit(fastmath=FASTMATH, error_model="numpy")  # not cached, which would hide the assembly
 Case = tuple[str, Callable[..., Any], tuple[Any, ...], int]  # its name, the kernel, its arguments, multiply-adds
 
 
 @compiled
-def correlate_all(signals, atoms, work):
+def correlate_all(signals, atoms, work, budget):
+    work.budgets[:] = budget
     for first in range(0, len(signals), len(work.counts)):
         correlate(atoms, work, load_block(signals, first, len(signals), atoms.length, work))
 
@@ -56,7 +57,7 @@ update_all = compiled(update._update.py_func)
 @compiled
 def match_all(plane, last, corners, search, members):
     for index in range(len(corners)):
-        find_group(plane, last, (corners[index, 0], corners[index, 1]), SIDE, SIZE, search)
+        find_group(plane, last, (corners[index, 0], corners[index, 1]), SIDE, search)
         for member in range(SIZE):
             members[index, member, 0], members[index, member, 1] = search.members[member, 0], search.members[member, 1]
 
@@ -74,7 +75,7 @@ def solve_all(plane, members, group):
 def paste_all(sums, members, group):
     for each in members:
         for member in range(SIZE):
-            paste(group.estimates, member, sums, each[member, 0], each[member, 1], group.shape)
+            paste(group.estimates, member, sums, (each[member, 0], each[member, 1]), group.shape)
 
 
 def sparse_cases(image: np.ndarray) -> Iterator[Case]:
@@ -84,7 +85,7 @@ def sparse_cases(image: np.ndarray) -> Iterator[Case]:
     with Workers(1) as workers:
         codes = encode(signals, atoms, goal, workers, residuals)
     counts, product = np.bincount(codes.signals), len(signals) * 64 * 256
-    yield "correlation", correlate_all, (signals, atoms, work), product
+    yield "correlation", correlate_all, (signals, atoms, work, goal.max_error**2), product
     steps = int((256 * counts * (counts + 1) // 2 + 64 * counts).sum())
     yield "pursuit, with its correlation", pursue_all, (signals, atoms, work, goal.max_error**2), product + steps
     users = update.sort_by_atom(codes, 256)
@@ -97,7 +98,12 @@ def group_cases(image: np.ndarray) -> Iterator[Case]:
     corners = np.mgrid[: last[0] : SIDE, : last[1] : SIDE].reshape(2, -1).T.copy()
     members, group = np.zeros((len(corners), SIZE, 2), np.int64), groups.make_group(SIZE, Shape(SIDE))
     compared = SEARCH_SIDE**2 * SIDE * ((SIDE + 1) // 2)
-    yield "matching", match_all, (plane, last, corners, make_search(SEARCH_SIDE), members), len(corners) * compared
+    yield (
+        "matching",
+        match_all,
+        (plane, last, corners, make_search(Round(SIDE, SIZE, SEARCH_SIDE, 1, 0, 0)), members),
+        len(corners) * compared,
+    )
     gram, inverse, product = SIZE**2 * SIDE**2 // 2, SIZE**3 // 2, SIZE**2 * SIDE**2
     yield "group solve", solve_all, (plane, members, group), len(corners) * (gram + inverse + product)
     yield "averaging", paste_all, (padded(*image.shape), members, group), len(corners) * SIZE * SIDE**2
@@ -129,7 +135,7 @@ def kernels(options: Options) -> None:
     """The kernels on Boat at sigma 25.
 
     The peak is numpy's float32 product of two 1024x1024 matrices. Only the multiply-adds that the mathematics needs
-    are counted. Correlation and the polish can pass the peak because they work in 16-bit integers.
+    are counted. Correlation and the polish can pass the peak because they work in small integers.
     """
     image, square = noisy(options.load("set12/10.png"), SIGMA), np.ones((1024, 1024), np.float32)
 

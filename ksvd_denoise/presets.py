@@ -30,6 +30,8 @@ class Round(NamedTuple):
     keep: float  # the fraction of the noise that is left in for the next round
     flat: float  # a group whose energy is below this many ridges is simply averaged
     calm: float = 0.0  # of the noise's variance: where the guide varies less, every other reference is left out
+    column_step: int = 2  # patches are matched on one column in this many
+    doubling: float = 80  # pixels away at which a distance counts double: near patches are more often true matches
     depth: int = 1  # of a patch, in slices
     reach: int = 0  # slices to either side, in each of which a square of 8x8 is searched too
     favour: float = 1.0  # multiplies the distance of the patch in the middle of such a square
@@ -119,6 +121,7 @@ def _rounds(
     flat: float = 2.0,
     fall: float = 0.0,
     calm: float = 0.0,
+    **others: Any,
 ) -> tuple[Round, ...]:
     """Rounds over which the noise that is kept falls evenly from `keep` to nothing, and the ridge by `fall`.
 
@@ -126,20 +129,25 @@ def _rounds(
     """
     shares = [number / len(sides) for number in range(1, len(sides) + 1)]
     return tuple(
-        Round(side, size, search_side, ridge - fall * share, keep * (1 - share), flat, calm * (share < 1))
+        Round(side, size, search_side, ridge - fall * share, keep * (1 - share), flat, calm * (share < 1), **others)
         for side, size, share in zip(sides, sizes, shares, strict=True)
     )
 
 
-_ONE_ROUND = _rounds([8], [32], search_side=24, ridge=0.75, flat=1)
+def _one_round(size: int, search_side: int, ridge: float) -> tuple[Round, ...]:
+    """It matches on the guide, where distances hold no noise and so count for less beside nearness."""
+    return _rounds([8], [size], search_side, ridge, flat=1.5, doubling=24)
+
+
+# Patches of 8 fill whole vectors, and so take less time than those of 7.
 _TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8, calm=0.05)
-_THREE_ROUNDS = _rounds([6, 7, 8], [32] * 3, search_side=32, ridge=1.13, keep=0.78, calm=0.12)
-_FOUR_ROUNDS = _rounds([5, 6, 7, 8], [32, 32, 32, 48], search_side=48, ridge=1.1, keep=0.82, flat=1.2)
+_THREE_ROUNDS = _rounds([6, 8, 8], [32] * 3, search_side=32, ridge=1.13, keep=0.78, calm=0.12)
+_FOUR_ROUNDS = _rounds([5, 7, 8, 8], [32, 32, 32, 48], search_side=48, ridge=1.1, keep=0.82, flat=1.2)
 _FIVE_ROUNDS = _rounds([6, 6, 7, 7, 8], [32] * 5, search_side=40, ridge=1.15, keep=0.82, calm=0.05)
 _FIVE_LARGER_ROUNDS = _rounds([5, 6, 7, 8, 9], [32, 32, 32, 40, 48], search_side=48, ridge=1.15, keep=0.82)
-# Real pictures are softer than those of the test sets, and larger patches suit them.
-_REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.15, keep=0.8, calm=0.15)
-_REAL_COARSE_ROUNDS = _rounds([7, 8], [32, 32], search_side=32, ridge=1.1, keep=0.8)
+# Real pictures are softer than those of the test sets. Larger patches suit them, and fewer columns tell them apart.
+_REAL_ROUNDS = _rounds([8, 10, 12], [32] * 3, search_side=32, ridge=1.15, keep=0.8, calm=0.15, column_step=4)
+_REAL_COARSE_ROUNDS = _rounds([8, 8], [32, 32], search_side=32, ridge=1.1, keep=0.8)
 _TEN_SIZES = [32] * 4 + [48] * 3 + [64] * 3
 _TEN_ROUNDS = _rounds(
     [4, 4, 5, 5, 6, 6, 7, 7, 8, 9], _TEN_SIZES, search_side=56, ridge=1.3, keep=0.98, flat=0.5, fall=0.4
@@ -196,8 +204,8 @@ PRESETS = {
         budget=1.13,
         cubic=replace(_CUBIC_GUIDE, iterations=2, training_patches=4000, least_weight=3.3),
         recipes=(
-            Recipe(35, 5, _rounds([7], [32], search_side=40, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
-            Recipe(math.inf, 5, _rounds([7], [48], search_side=48, ridge=0.65, flat=1.5), _ONE_ROUND, 1.0),
+            Recipe(35, 5, _one_round(32, 32, ridge=0.7), _one_round(40, 24, ridge=0.85), 1.0),
+            Recipe(math.inf, 5, _one_round(48, 32, ridge=0.7), _one_round(40, 24, ridge=0.85), 1.0),
             _cubes(_rounds([4], [32], 8, ridge=0.6, flat=1), 13, reach=3),
             _tracks(_rounds([8, 8], [16, 16], 8, ridge=0.8, keep=0.82, flat=1), 13, reach=4),
         ),

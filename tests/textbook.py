@@ -1,5 +1,6 @@
 """The slow, obvious versions of the kernels, in float64: the oracles of these tests."""
 
+from functools import partial as bind
 from itertools import product
 
 import numpy as np
@@ -99,18 +100,33 @@ def distances_across(volume, corner, shape, shifts, favour):
     return distances
 
 
-def search_distances(plane, corner, side, extent):
+def search_distances(plane, corner, round_):
     """The penalised distance of each corner in the square that is searched."""
-    # Every other column is compared, starting afresh with each run of three rows.
+    # Only some columns are compared, and others in each run of three rows.
+    side, extent = round_.side, round_.search_side
     rows, columns = np.indices((side, side))
-    patches = sliding_window_view(plane, (side, side))[..., (rows // 3 + columns) % 2 == 0]
+    patches = sliding_window_view(plane, (side, side))[..., (columns - rows // 3 * 3) % round_.column_step == 0]
     top, left = np.clip(np.subtract(corner, extent // 2), 0, np.subtract(patches.shape[:2], extent))
     return {
         (row, column): np.square(patches[row, column] - patches[corner]).sum()
-        * (1 + np.hypot(row - corner[0], column - corner[1]) / 80)
+        * (1 + np.hypot(row - corner[0], column - corner[1]) / round_.doubling)
         for row in range(top, top + extent)
         for column in range(left, left + extent)
     }
+
+
+def lot_of(corner, origin, round_):
+    """Corners are dealt out row by row, with three blanks after each row."""
+    n_lots = 2 ** int(np.ceil(np.log2(6 * round_.size)))
+    return ((corner[0] - origin[0]) * (round_.search_side + 3) + corner[1] - origin[1]) % n_lots
+
+
+def nearest_of_each_lot(distances, round_):
+    """The nearest come first."""
+    lots, origin = {}, min(distances)
+    for corner in sorted(distances, key=distances.get):
+        lots.setdefault(lot_of(corner, origin, round_), corner)
+    return list(lots.values())
 
 
 def ridge_estimates(guide, noisy, ridge):
@@ -150,10 +166,11 @@ def refinement_round(noisy, guide, partial, sigmas, round_, number):
         is_calm = reference.var() < round_.calm * level_at(sigmas[0], corner, side) ** 2
         if is_calm and (corner[0] // side + corner[1] // side) % 2:
             continue
-        distances = search_distances(matched, corner, side, round_.search_side)
+        distances = search_distances(matched, corner, round_)
         # Distances that agree to 11 bits count as equal, and the first of them wins.
-        ranked = sorted((np.float32(distance).view(np.int32) >> 12, at) for at, distance in distances.items())
-        members = sorted(at for _, at in ranked[: round_.size])
+        distances = {at: (np.float32(distance).view(np.int32) >> 12, at) for at, distance in distances.items()}
+        members = nearest_of_each_lot(distances, round_)[: round_.size]
+        members.sort(key=bind(lot_of, origin=min(distances), round_=round_))
         places = [np.s_[top : top + side, left : left + side] for top, left in members]
         for plane, grid in enumerate(sigmas):
             sigma = np.sqrt(np.mean([level_at(grid, member, side) ** 2 for member in members]))

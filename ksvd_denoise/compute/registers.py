@@ -15,32 +15,55 @@ CANDIDATE_ROWS = 8  # of patch positions compared at once
 _SLIDE = 3  # patch rows that share their loads
 
 
-def _multiply_add(builder: ir.IRBuilder, running: ir.Value, left: ir.Value, right: ir.Value) -> None:
-    if isinstance(left.type.element, ir.IntType):
-        builder.store(builder.add(builder.load(running), _multiply_pairs(builder, left, right)), running)
-    else:
-        product = builder.fmul(left, right, flags=["contract"])
-        builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
+def _add_floats(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    return builder.fadd(sums, builder.fmul(left, right, flags=["contract"]), flags=["contract"])
 
 
-def _multiply_pairs(builder: ir.IRBuilder, left: ir.Value, right: ir.Value) -> ir.Value:
+def _as_integers(builder: ir.IRBuilder, vector: ir.Value, bits: int) -> ir.Value:
+    return builder.bitcast(
+        vector, ir.VectorType(ir.IntType(bits), vector.type.count * vector.type.element.width // bits)
+    )
+
+
+def _neighbour_sums(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    count = vector.type.count
+    return builder.add(*(shuffle(builder, vector, vector, list(range(at, count, 2))) for at in (0, 1)))
+
+
+def _add_pairs(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
     """Each lane holds two 16-bit integers, and gets the sum of their products."""
-    count = 2 * left.type.count
-    halves, wholes = ir.VectorType(ir.IntType(16), count), ir.VectorType(INDEX, count)
-    products = builder.mul(*(builder.sext(builder.bitcast(pairs, halves), wholes) for pairs in (left, right)))
-    return builder.add(*(shuffle(builder, products, products, list(range(at, count, 2))) for at in (0, 1)))
+    wide = ir.VectorType(INDEX, 2 * left.type.count)
+    products = builder.mul(*(builder.sext(_as_integers(builder, pairs, 16), wide) for pairs in (left, right)))
+    return builder.add(sums, _neighbour_sums(builder, products))
+
+
+def _add_quads(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    """Each lane holds four bytes, unsigned on the left, and gets their products in two 16-bit sums that wrap around."""
+    count, halves = 4 * left.type.count, _as_integers(builder, sums, 16)
+    wide = ir.VectorType(INDEX, count // 2)
+    unsigned, signed = (_as_integers(builder, quads, 8) for quads in (left, right))
+    terms = []
+    for order in (list(range(at, count, 2)) for at in (0, 1)):
+        one, other = (shuffle(builder, each, each, order) for each in (unsigned, signed))
+        terms.append(builder.mul(builder.zext(one, wide), builder.sext(other, wide)))
+    products = builder.add(*terms)
+    for test, bound in (("<", 2**15 - 1), (">", -(2**15))):  # as x86 does it, so that all this is one instruction
+        limit = ir.Constant(wide, [bound] * wide.count)
+        products = builder.select(builder.icmp_signed(test, products, limit), products, limit)
+    return builder.bitcast(builder.add(halves, builder.trunc(products, halves.type)), sums.type)
 
 
 @intrinsic
-def store_pairs(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Store floats as the nearest 16-bit integers, two to each element of an int32 array."""
+def store_packed(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Store floats as the nearest integers: as pairs in an int32 array, or as quads in a uint32 one."""
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> None:
         signature = ir.FunctionType(values[2].type, [values[2].type])
         nearest = cgutils.get_or_insert_function(
             builder.module, signature, f"llvm.rint.v{vector.lanes}f{vector.dtype.bitwidth}"
         )
-        integers = builder.fptosi(builder.call(nearest, [values[2]]), ir.VectorType(ir.IntType(16), vector.lanes))
+        convert, bits = (builder.fptosi, 16) if array.dtype.signed else (builder.fptoui, 8)
+        integers = convert(builder.call(nearest, [values[2]]), ir.VectorType(ir.IntType(bits), vector.lanes))
         Memory(context, builder, array, values[0]).store(indices(context, builder, index, values[1]), integers)
 
     return types.none(array, index, vector), generate
@@ -48,7 +71,7 @@ def store_pairs(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def load_pairs(_: Any, array: Any, index: Any) -> Any:
-    """What `store_pairs` stored of a vector, as floats again."""
+    """What `store_packed` stored of a vector as pairs, as floats again."""
 
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: Any) -> ir.Value:
         pairs = Memory(context, builder, array, values[0]).load(indices(context, builder, index, values[1]), LANES // 2)
@@ -67,22 +90,31 @@ def _product_block(
 ) -> None:
     left, right, out = arrays
     vectors, lanes = shape
-    cells = [(row, vector * lanes) for row in range(BLOCK_ROWS) for vector in range(vectors)]
-    zero = ir.Constant(ir.VectorType(left.element, lanes), None)
-    sums = {
-        cell: cgutils.alloca_once_value(
-            builder, out.load(_shifted(builder, corner, *cell), lanes) if subtract else zero
-        )
-        for cell in cells
-    }
+    add = {types.int32: _add_pairs, types.uint32: _add_quads}.get(left.dtype, _add_floats)
+
+    def start_of(row: int, column: int) -> ir.Value:
+        if add is _add_quads:
+            return right.load(_shifted(builder, [depth, corner[1]], 0, column), lanes)
+        if subtract:
+            return out.load(_shifted(builder, corner, row, column), lanes)
+        return ir.Constant(ir.VectorType(left.element, lanes), None)
+
+    columns = range(0, vectors * lanes, lanes)
+    cells = [(row, column) for row in range(BLOCK_ROWS) for column in columns]
+    sums = {cell: cgutils.alloca_once_value(builder, start_of(*cell)) for cell in cells}
     with cgutils.for_range(builder, depth) as inner:
-        for row, column in cells:  # LLVM merges the repeated loads
+        operands = [right.load(_shifted(builder, [inner.index, corner[1]], 0, column), lanes) for column in columns]
+        for row in range(BLOCK_ROWS):
             factor = left.broadcast(_shifted(builder, [corner[0], inner.index], row, 0), lanes)
-            operand = right.load(_shifted(builder, [inner.index, corner[1]], 0, column), lanes)
-            _multiply_add(builder, sums[row, column], builder.fneg(factor) if subtract else factor, operand)
+            factor = builder.fneg(factor) if subtract else factor
+            for column, operand in zip(columns, operands, strict=True):
+                builder.store(add(builder, builder.load(sums[row, column]), factor, operand), sums[row, column])
     for cell in cells:
         result = builder.load(sums[cell])
-        if left.element != out.element:
+        if add is _add_quads:
+            sixteen = ir.Constant(result.type, [16] * lanes)
+            result = builder.ashr(builder.add(result, builder.shl(result, sixteen)), sixteen)
+        if add is not _add_floats:
             result = builder.sitofp(result, ir.VectorType(out.element, lanes))
         out.store(_shifted(builder, corner, *cell), result)
 
@@ -123,7 +155,8 @@ def _product(subtract: bool) -> Any:
 # Both take (left, right, out, (first_row, last_row, columns, depth)), and set or lower
 # out[first_row:last_row, :columns] by left[first_row:last_row, :depth] @ right[:depth, :columns].
 # Rows are rounded up to BLOCK_ROWS and columns to whole vectors. `left` may be a transposed view.
-# For `set_product`, both operands may be int32 arrays of 16-bit pairs along the depth.
+# For `set_product`, both operands may be int32 arrays of 16-bit pairs along the depth; or uint32 arrays of
+# quads of bytes, whose sums start from right[depth] and must end within 16 bits.
 set_product = _product(subtract=False)
 subtract_product = _product(subtract=True)
 
@@ -163,7 +196,8 @@ def _compare_rows(
         for patch_row in range(height):
             if 0 <= row - patch_row < CANDIDATE_ROWS:
                 difference = builder.fsub(found, wanted[patch_row], flags=FLAGS)
-                _multiply_add(builder, sums[row - patch_row], difference, difference)
+                running = sums[row - patch_row]
+                builder.store(_add_floats(builder, builder.load(running), difference, difference), running)
 
 
 def _compare_squares(builder: ir.IRBuilder, pixels: Memory, corners: list, side: Any, step: Any, sums: list) -> None:

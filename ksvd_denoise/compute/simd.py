@@ -18,7 +18,7 @@ from .jit import FASTMATH, VECTOR_BYTES
 FLAGS = sorted(FASTMATH)
 INDEX = ir.IntType(32)
 
-# x86 multiplies and adds pairs of 16-bit integers at twice the rate of floats. Elsewhere the same code is slower.
+# x86 multiplies and adds 16-bit integers faster than floats, and bytes faster still. Elsewhere both are slower.
 MULTIPLIES_PAIRS = VECTOR_BYTES > 16
 PAIR_SCALE = 32_000  # a unit vector in 16-bit integers
 LANES = VECTOR_BYTES // 4  # of float32
@@ -52,7 +52,7 @@ class Memory:
 
     def __init__(self, context: Any, builder: ir.IRBuilder, array_type: Any, array: ir.Value) -> None:
         fields = context.make_array(array_type)(context, builder, array)
-        self.builder, self.data = builder, fields.data
+        self.builder, self.data, self.dtype = builder, fields.data, array_type.dtype
         self.element = context.get_data_type(array_type.dtype)
         self.itemsize = array_type.dtype.bitwidth // 8
         self.strides = cgutils.unpack_tuple(builder, fields.strides)

@@ -106,7 +106,7 @@ def _code_block(
         if rules.least_gain:  # each atom lets about as much noise through
             weight /= np.float32(1 + work.counts[patch])
             scale_row(work.signals, patch, atoms.length, weight)
-        paste(work.signals, patch, sums, corners[patch, 0], corners[patch, 1], rules.shape)
+        paste(work.signals, patch, sums, (corners[patch, 0], corners[patch, 1]), rules.shape)
         mark_corners(canvas, corners[patch, 0], corners[patch, 1], rules.shape, weight, means[patch])
 
 
@@ -130,7 +130,7 @@ def _paint(
             phase = rules.phase + rules.staggers[0] * front + rules.staggers[1] * row
             for position in range(-(phase % spacing), last[2] + spacing, spacing):
                 left = min(max(position, 0), last[2])
-                mean, energy = cut_centred(noisy, top, left, shape, work.signals, waiting)
+                mean, energy = cut_centred(noisy, (top, left), shape, np.float32(1), work.signals, waiting)
                 variance = level_at(sigmas, top, left, shape) ** 2
                 if rules.budget * variance < energy <= BEYOND_PRECISION * atoms.length * variance:
                     work.budgets[waiting], work.energies[waiting] = rules.budget * variance, energy
@@ -141,7 +141,7 @@ def _paint(
                         waiting = 0
                     continue
                 if energy > rules.budget * variance:
-                    paste(work.signals, waiting, sums, top, left, shape)
+                    paste(work.signals, waiting, sums, (top, left), shape)
                 mark_corners(canvas, top, left, shape, np.float32(1), mean)
     _code_block(atoms, work, rules, (corners, means), waiting, canvas)
 

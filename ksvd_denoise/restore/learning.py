@@ -9,9 +9,9 @@ from itertools import chain
 
 import numpy as np
 
-from ..compute import simd
-from ..compute.buffers import padded
+from ..compute.buffers import aligned
 from ..compute.jit import kernel
+from ..compute.simd import STRIP
 from ..compute.workers import Workers
 from ..presets import Settings
 from ..progress import Listener, Progress, ignore, meter
@@ -21,7 +21,7 @@ from ..sparse.update import Rule
 from .coding import BEYOND_PRECISION, goal_of
 from .dictionary import Dictionary
 from .levels import grid_of, level_at
-from .patches import Shape, cut_centred, length_of, pitch_of, scale_row, tall_copy
+from .patches import Shape, cut_centred, length_of, pitch_of, tall_copy
 from .scales import Planes
 
 BUILTIN_ATOMS = "builtin_atoms.npy"
@@ -61,12 +61,12 @@ def draw_batches(plane: np.ndarray, sigmas: np.ndarray, share: float, settings: 
     plane, rng = tall_copy(plane[None])[0], np.random.default_rng([settings.seed, key])
 
     def draw() -> Batch:
-        signals = padded(count + 1, length, zeroed=False)
+        signals = aligned(count * length + STRIP)[: count * length].reshape(count, length)  # with room for a spill
         # One position from each of `count` equal runs: no repeats, spread evenly, and in memory order.
         places = (np.arange(count) + rng.random(count)) * math.prod(extents) / max(count, 1)
         places = np.minimum(places.astype(np.int64), math.prod(extents) - 1)
         kept, idle_energy = _cut_active(plane, sigmas, places, extents, shape, goal_of(settings).limits[0], signals)
-        return Batch(signals[:kept, :length].copy(), count - kept, idle_energy)
+        return Batch(signals[:kept], count - kept, idle_energy)
 
     return (draw() for _ in range(n_batches))
 
@@ -162,15 +162,12 @@ def _cut_active(
     """Keep the patches that would take an atom. Returns their count, and the energy of those within the budget."""
     length, kept, idle_energy = length_of(shape), 0, 0.0
     for place in places:
-        last_vector = (kept, (length - 1) // simd.LANES * simd.LANES)
-        simd.store(signals, last_vector, simd.filled(simd.load(signals, last_vector), 0))
         line, left = divmod(place, extents[2])
         top = line // extents[1] * shape.pitch + line % extents[1]
         sigma = level_at(sigmas, top, left, shape)
         if sigma == 0:
             continue
-        energy = cut_centred(plane, top, left, shape, signals, kept)[1] / sigma**2
-        scale_row(signals, kept, length, np.float32(1) / sigma)
+        energy = cut_centred(plane, (top, left), shape, np.float32(1) / sigma, signals, kept)[1]
         idle_energy += energy if energy <= budget else 0
         kept += budget < energy <= BEYOND_PRECISION * length
     return kept, idle_energy

@@ -46,61 +46,92 @@ def length_of(shape: Shape) -> int:
 
 
 @step
-def cut(plane: np.ndarray, top: int, left: int, shape: Shape, rows: np.ndarray, row: int) -> None:
-    """Copy a patch into rows[row], leaving zeros after it."""
-    side = shape.side
+def _is_usual(shape: Shape) -> bool:
+    """For this shape, a step is called with constants, so that the compiler unrolls it."""
+    return shape.side == STRIP and shape.depth == 1
+
+
+@step
+def _inside(strip: np.ndarray, count: int) -> np.ndarray:
+    """With zeros after its first `count` pixels."""
+    return simd.where(simd.lane_numbers(strip) < count, strip, simd.filled(strip, 0))
+
+
+@step
+def _cut_scaled(
+    plane: np.ndarray, corner: tuple[int, int], shape: Shape, scaling: tuple[Real, Real], rows: np.ndarray, row: int
+) -> float:
+    """Set rows[row] to a patch less an offset, times a factor, with zeros after it. Returns its energy."""
+    (top, left), (offset, factor), side = corner, scaling, shape.side
+    squares = zero = simd.filled(simd.load_strip(plane, corner), 0)
     # A strip may spill past the patch's edge. In this order, a later store covers each spill.
     for slab in range(shape.depth):
         for column in range((side - 1) // STRIP * STRIP, -1, -STRIP):
             for line in range(side):
-                strip = simd.load_strip(plane, (top + slab * shape.pitch + line, left + column))
+                strip = (simd.load_strip(plane, (top + slab * shape.pitch + line, left + column)) - offset) * factor
                 simd.store(rows, (row, (slab * side + line) * side + column), strip)
-    simd.store(rows, (row, length_of(shape)), simd.filled(simd.load_strip(plane, (top, left)), 0))
+                squares += _inside(strip * strip, side - column)
+    simd.store(rows, (row, length_of(shape)), zero)
+    return simd.total(squares)
 
 
 @step
-def paste(rows: np.ndarray, row: int, sums: np.ndarray, top: int, left: int, shape: Shape) -> None:
-    """Add the patch in rows[row] to the plane `sums`."""
-    side = shape.side
+def _mean(plane: np.ndarray, corner: tuple[int, int], shape: Shape) -> float:
+    sums = simd.filled(simd.load_strip(plane, corner), 0)
     for slab in range(shape.depth):
-        for column in range(0, side, STRIP):
-            inside = simd.lane_numbers(simd.load_strip(rows, (row, 0))) < side - column
-            for line in range(side):
-                strip = simd.load_strip(rows, (row, (slab * side + line) * side + column))
-                strip = simd.where(inside, strip, simd.filled(strip, 0))
-                at = (top + slab * shape.pitch + line, left + column)
-                simd.store(sums, at, simd.load_strip(sums, at) + strip)
+        for column in range(0, shape.side, STRIP):
+            for line in range(shape.side):
+                strip = simd.load_strip(plane, (corner[0] + slab * shape.pitch + line, corner[1] + column))
+                sums += _inside(strip, shape.side - column)
+    return simd.total(sums) / np.float32(length_of(shape))
 
 
 @step
-def _remove_mean(rows: np.ndarray, row: int, length: int) -> tuple[float, float]:
-    sums = squares = simd.filled(simd.load(rows, (row, 0)), 0)
-    for start in range(0, length, simd.LANES):
-        sums += simd.load(rows, (row, start))
-    mean = simd.total(sums) / np.float32(length)
-    whole = length // simd.LANES * simd.LANES
-    for start in range(0, whole, simd.LANES):
-        values = simd.load(rows, (row, start)) - mean
-        simd.store(rows, (row, start), values)
-        squares += values * values
-    if whole < length:
-        values = simd.load(rows, (row, whole))
-        values = simd.where(simd.lane_numbers(values) < length - whole, values - mean, values)
-        simd.store(rows, (row, whole), values)
-        squares += values * values
-    return mean, simd.total(squares)
+def cut(plane: np.ndarray, corner: tuple[int, int], shape: Shape, rows: np.ndarray, row: int) -> None:
+    """Copy a patch into rows[row], leaving zeros after it."""
+    unchanged = (np.float32(0), np.float32(1))
+    if _is_usual(shape):
+        _cut_scaled(plane, corner, Shape(STRIP, 1, 0), unchanged, rows, row)
+    else:
+        _cut_scaled(plane, corner, shape, unchanged, rows, row)
+
+
+@step
+def _cut_centred(
+    plane: np.ndarray, corner: tuple[int, int], shape: Shape, factor: Real, rows: np.ndarray, row: int
+) -> tuple[float, float]:
+    mean = _mean(plane, corner, shape)  # from the plane: a vector that spans fresh stores would wait for them
+    return mean, _cut_scaled(plane, corner, shape, (mean, factor), rows, row)
 
 
 @step
 def cut_centred(
-    plane: np.ndarray, top: int, left: int, shape: Shape, rows: np.ndarray, row: int
+    plane: np.ndarray, corner: tuple[int, int], shape: Shape, factor: Real, rows: np.ndarray, row: int
 ) -> tuple[float, float]:
-    """As `cut`, less the patch's mean. Returns the mean, and the energy that is left."""
-    if shape.side == STRIP and shape.depth == 1:  # the same steps, which the compiler unrolls for the usual size
-        cut(plane, top, left, Shape(STRIP, 1, 0), rows, row)
-        return _remove_mean(rows, row, STRIP * STRIP)
-    cut(plane, top, left, shape, rows, row)
-    return _remove_mean(rows, row, length_of(shape))
+    """As `cut`, less the patch's mean and times `factor`. Returns the mean, and the energy of the result."""
+    if _is_usual(shape):
+        return _cut_centred(plane, corner, Shape(STRIP, 1, 0), factor, rows, row)
+    return _cut_centred(plane, corner, shape, factor, rows, row)
+
+
+@step
+def _paste(rows: np.ndarray, row: int, sums: np.ndarray, corner: tuple[int, int], shape: Shape) -> None:
+    side = shape.side
+    for slab in range(shape.depth):
+        for column in range(0, side, STRIP):
+            for line in range(side):
+                strip = _inside(simd.load_strip(rows, (row, (slab * side + line) * side + column)), side - column)
+                at = (corner[0] + slab * shape.pitch + line, corner[1] + column)
+                simd.store(sums, at, simd.load_strip(sums, at) + strip)
+
+
+@step
+def paste(rows: np.ndarray, row: int, sums: np.ndarray, corner: tuple[int, int], shape: Shape) -> None:
+    """Add the patch in rows[row] to the plane `sums`."""
+    if _is_usual(shape):
+        _paste(rows, row, sums, corner, Shape(STRIP, 1, 0))
+    else:
+        _paste(rows, row, sums, corner, shape)
 
 
 @step

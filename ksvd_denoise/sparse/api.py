@@ -10,6 +10,7 @@ from scipy import sparse
 from ..checks import OptionError, check_choice, check_count, check_number
 from ..compute.jit import kernel
 from ..compute.workers import Workers
+from ..presets import UPDATES
 from .atoms import lay_out
 from .coding import Goal, encode
 from .kmeans import iterate_means
@@ -110,7 +111,7 @@ def learn_dictionary(
     n_atoms = check_count("n_atoms", n_atoms, 1, MOST_ATOMS)
     iterations = check_count("iterations", iterations, 0)
     check_number("tolerance", tolerance, 0, 1)
-    check_choice("update", update, ("svd", "power"))
+    check_choice("update", update, UPDATES)
     check_count("seed", seed, 0)
     if not len(signals):
         raise OptionError("signals", "is empty: there is nothing to learn from")

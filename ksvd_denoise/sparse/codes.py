@@ -37,10 +37,19 @@ def load_block(signals: np.ndarray, first: int, last: int, length: int, work: Wo
 
 @step
 def store_block(
-    atoms: Atoms, work: Workspace, first: int, n_signals: int, codes: Codes, used: int, residuals: np.ndarray
+    atoms: Atoms,
+    work: Workspace,
+    signals: np.ndarray,
+    block: tuple[int, int],
+    codes: Codes,
+    used: int,
+    residuals: np.ndarray,
 ) -> int:
-    """Append the workspace's codes from row `first`, and their residuals if wanted. Returns the entries used."""
+    """Append the codes of a block (first row, count), and its residuals if wanted. Returns the entries used."""
+    first, n_signals = block
     for signal in range(n_signals):
+        for start in range(0, atoms.length, simd.lanes(signals)):  # the next block's, while there is other work to do
+            simd.prefetch(signals, (first + n_signals + signal, start))
         for entry in range(work.counts[signal]):
             codes.signals[used] = first + signal
             codes.chosen[used], codes.weights[used] = work.chosen[signal, entry], work.weights[signal, entry]

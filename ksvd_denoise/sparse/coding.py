@@ -80,5 +80,5 @@ def _code_by_pursuit(
     for first in range(span[0], span[1], len(work.counts)):
         n_signals = load_block(signals, first, span[1], atoms.length, work)
         pursue(atoms, work, n_signals, limits[1])
-        used = store_block(atoms, work, first, n_signals, codes, used, residuals)
+        used = store_block(atoms, work, signals, (first, n_signals), codes, used, residuals)
     return used

@@ -153,5 +153,5 @@ def code_by_lasso(
         for signal in range(n_signals):
             code = _Code(work.chosen[signal, :most], work.weights[signal, :most], factor)
             work.counts[signal] = _follow_path(atoms.gram, code, work.correlations[signal], l1, status, rates)
-        used = store_block(atoms, work, first, n_signals, codes, used, residuals)
+        used = store_block(atoms, work, signals, (first, n_signals), codes, used, residuals)
     return used

@@ -23,7 +23,7 @@ def _strongest(atoms: Atoms, work: Workspace, signal: int, count: int) -> int:
     best = simd.filled(simd.magnitude_bits(simd.load_wide(work.correlations, (signal, 0))), 0)
     label = simd.filled(best, atoms.label_mask)
     for start in range(0, atoms.n_atoms, width):
-        values = simd.load_wide(work.correlations, (signal, start)) * work.units[signal]
+        values = simd.load_wide(work.correlations, (work.places[signal], start)) * work.units[signal]
         for entry in range(count):
             values -= simd.load_wide(atoms.gram, (work.chosen[signal, entry], start)) * work.weights[signal, entry]
         best = simd.maximum(best, (simd.magnitude_bits(values) & ~atoms.label_mask) + label)
@@ -41,13 +41,12 @@ def _project(atoms: Atoms, work: Workspace, signal: int, count: int) -> tuple[fl
     atom = work.chosen[signal, count]
     correlation = dot(work.signals, signal, atoms.rows, atom, atoms.length)
     novelty = atoms.gram[atom, atom]
-    for entry in range(count):
-        correlation -= work.weights[signal, entry] * atoms.gram[work.chosen[signal, entry], atom]
     for start in range(0, count, simd.lanes(work.overlaps)):
         overlaps = simd.filled(simd.load(work.overlaps, (signal, start)), 0)
         for entry in range(count):
             overlap = atoms.gram[work.chosen[signal, entry], atom]
             overlaps += simd.load(work.basis_columns, (entry, signal, start)) * overlap
+            correlation -= work.weights[signal, entry] * overlap * np.float32(start == 0)
         overlaps = simd.where(simd.lane_numbers(overlaps) < count - start, overlaps, simd.filled(overlaps, 0))
         simd.store(work.overlaps, (signal, start), overlaps)
         novelty -= simd.total(overlaps * overlaps)
@@ -64,6 +63,7 @@ def _extend(work: Workspace, signal: int, count: int, scale: float, gain: float)
         for entry in range(start, count):
             row -= simd.load(work.basis, (entry, signal, start)) * work.overlaps[signal, entry]
         simd.store(work.basis, (count, signal, start), row * scale)
+        simd.store(work.basis_columns, (count, signal, start), zero)
         simd.store(work.weights, (signal, start), simd.where(lanes < count, weights, zero) + row * (scale * gain))
     for entry in range(count + 1):
         work.basis_columns[entry, signal, count] = work.basis[count, signal, entry]

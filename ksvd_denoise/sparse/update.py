@@ -117,7 +117,7 @@ def _adopt(fit: _Fit, atom: int, weights: np.ndarray) -> None:
         for entry in entries:
             # The next atom's users lie scattered through the residuals, where the processor cannot guess them.
             ahead = users.signals[np.minimum(np.uint64(entry + len(entries)), last)]
-            for lane in range(0, simd.WIDE * simd.lanes(fit.rows), 2 * simd.lanes(fit.rows)):
+            for lane in range(0, simd.WIDE * simd.lanes(fit.rows), simd.lanes(fit.rows)):
                 simd.prefetch(fit.residuals, (ahead, start + lane))
             at = (users.signals[entry], start)
             simd.store(

@@ -39,25 +39,37 @@ def test_coded_plane_agrees_with_the_textbook(rng, side, shape):
 
 
 @kernel
-def match(plane, last, corner, side, size, search):
-    find_group(plane, last, corner, side, size, search)
+def match(plane, last, corner, side, search):
+    find_group(plane, last, corner, side, search)
 
 
+@pytest.mark.parametrize("column_step", [2, 4])
 @pytest.mark.parametrize("corner", [(0, 0), (21, 30), (47, 52)])
-@pytest.mark.parametrize(("side", "extent", "size"), [(7, 24, 16), (8, 40, 32), (9, 48, 48)])
-def test_matching_finds_the_nearest_patches(rng, corner, side, extent, size):
-    plane, search = rng.standard_normal((47 + side, 52 + side)), make_search(extent)
-    match(poisoned(plane), (47, 52), corner, side, size, search)
-    distances = textbook.search_distances(plane, corner, side, extent)
-    members = set(map(tuple, search.members[:size].tolist()))
+@pytest.mark.parametrize(("side", "extent", "size"), [(7, 24, 16), (8, 40, 32), (9, 48, 48), (8, 8, 32)])
+def test_matching_finds_the_nearest_patches(rng, corner, side, extent, size, column_step):
+    round_ = Round(side, size, extent, 1, 0, 0, column_step=column_step, doubling=30)
+    plane, search = rng.standard_normal((47 + side, 52 + side)), make_search(round_)
+    match(poisoned(plane), (47, 52), corner, side, search)
+    distances = textbook.search_distances(plane, corner, round_)
+    members = set(map(tuple, search.members.tolist()))
     assert len(members) == size and corner in members
-    assert max(distances[member] for member in members) <= sorted(distances.values())[size - 1] * 1.001
+    ranked = sorted(distances[each] for each in textbook.nearest_of_each_lot(distances, round_))
+    assert max(distances[member] for member in members) <= ranked[size - 1] * 1.001
+    assert len(members & set(sorted(distances, key=distances.get)[:size])) >= 0.8 * size
+
+
+@pytest.mark.parametrize("across", [(1, 0), (0, 1), (1, 1), (1, -1)])
+def test_a_group_follows_an_edge_in_any_direction(rng, across):
+    lines = np.tensordot(across, np.indices((72, 72)), 1)
+    plane, search = rng.standard_normal(300)[lines], make_search(Round(8, 24, 32, 1, 0, 0))
+    match(poisoned(plane), (64, 64), (32, 32), 8, search)
+    assert np.count_nonzero(lines[*search.members.T] == lines[32, 32]) == 24
 
 
 def test_a_reference_among_equal_patches_is_in_its_own_group():
-    search = make_search(24)
-    match(padded(40, 40), (32, 32), (30, 30), 8, 16, search)
-    assert [30, 30] in search.members[:16].tolist()
+    search = make_search(Round(8, 16, 24, 1, 0, 0))
+    match(padded(40, 40), (32, 32), (30, 30), 8, search)
+    assert [30, 30] in search.members.tolist()
 
 
 @kernel
@@ -67,7 +79,7 @@ def solve(guide, noisy, members, ridge, group, sums):
     groups.gather(noisy, members, group)
     groups.mix(group)
     for member in range(group.size):
-        paste(group.estimates, member, sums, members[member, 0], members[member, 1], group.shape)
+        paste(group.estimates, member, sums, (members[member, 0], members[member, 1]), group.shape)
 
 
 @pytest.mark.parametrize("contrast", [1, 30])
@@ -146,8 +158,8 @@ def test_coded_cubes_agree_with_the_textbook(rng, shape):
 
 
 @kernel
-def match_across(plane, last, corner, shape, size, motion, trail):
-    find_across(plane, last, corner, shape, size, motion, trail)
+def match_across(plane, last, corner, shape, motion, trail):
+    find_across(plane, last, corner, shape, motion, trail)
 
 
 @pytest.mark.parametrize(("corner", "others"), [((0, 0, 0), range(5)), ((4, 9, 13), range(2, 7))])
@@ -158,7 +170,7 @@ def test_matching_across_slices_finds_the_nearest_patches(rng, corner, others, s
     shifts = rng.integers(-5, 6, (12, 5, 1, 1, 2), np.int8)
     shifts[corner[0], others.index(corner[0])] = 0
     last, layout = tuple(np.subtract(volume.shape, shape)), Shape(shape[1], shape[0], state.pitch)
-    match_across(state.guide[0], last, corner, layout, 24, Motion(shifts, 5, (0, 12)), trail)
+    match_across(state.guide[0], last, corner, layout, Motion(shifts, 5, (0, 12)), trail)
     moves = dict(zip(others, shifts[corner[0], :, 0, 0], strict=True))
     distances = textbook.distances_across(volume, corner, shape, moves, 0.5)
     members = {(*divmod(top, state.pitch), left) for top, left in trail.members.tolist()}

@@ -31,13 +31,37 @@ def test_product(rng, rows, columns, depth):
 def test_pursuit_agrees_with_the_textbook(rng, n_atoms, length, goal, rounded):
     atoms, signals = textbook.unit_atoms(rng, n_atoms, length), rng.standard_normal((101, length))
     with Workers(1) as workers:
-        codes = encode(signals.astype(np.float32), lay_out(atoms.astype(np.float32), workers, rounded), goal, workers)
+        layout = lay_out(atoms.astype(np.float32), workers, rounded)
+        codes = encode(signals.astype(np.float32), layout._replace(quads=layout.quads[:0]), goal, workers)
     expected = np.array([textbook.omp(signal, atoms, goal.sparsity, goal.max_error) for signal in signals])
     found = dense(codes, expected.shape)
     same = np.isclose(found, expected, atol=1e-3).all(axis=1)
     assert same.mean() >= (0.9 if rounded else 1)  # 16-bit ranking may take the other side of a near tie
     if goal.sparsity is None and n_atoms > length:
         assert np.linalg.norm(signals - found @ atoms, axis=1).max() <= goal.max_error * 1.0001
+
+
+@pytest.mark.parametrize("kind", ["dense", "spikes", "pairs"])
+@pytest.mark.parametrize(("n_atoms", "length"), [(7, 4), (131, 25), (256, 64), (342, 216)])
+def test_ranking_in_bytes_misses_the_best_atom_by_less_than_the_noise(rng, n_atoms, length, kind):
+    """Faint and strong signals share a block. Spikes and pairs of samples come nearest to an overflow."""
+    atoms = textbook.unit_atoms(rng, n_atoms, length)
+    if kind != "dense":
+        spiky = np.eye(length) + (kind == "pairs") * np.eye(length, k=1)
+        atoms[: length // 2] = (spiky / np.linalg.norm(spiky, axis=1, keepdims=True))[: length // 2 * 2 : 2]
+    heights = rng.choice([-1, 1], (200, 1)) * np.geomspace(5, 500, 200)[rng.permutation(200), None]
+    signals = heights * atoms[rng.integers(n_atoms, size=200)] + rng.standard_normal((200, length))
+    goal = Goal(max_error=0.9 * length**0.5)
+    with Workers(1) as workers:
+        codes = encode(signals.astype(np.float32), lay_out(atoms.astype(np.float32), workers, True), goal, workers)
+    for number, signal in enumerate(signals):
+        chosen, residual = codes.chosen[codes.signals == number], signal
+        for count, atom in enumerate(chosen, 1):
+            assert abs(atoms[atom] @ residual) > np.abs(atoms @ residual).max() - 1
+            weights = np.linalg.lstsq(atoms[chosen[:count]].T, signal, rcond=None)[0]
+            residual = signal - weights @ atoms[chosen[:count]]
+        assert np.linalg.norm(residual) <= goal.max_error * 1.01
+        np.testing.assert_allclose(codes.weights[codes.signals == number], weights if len(chosen) else [], atol=0.01)
 
 
 @pytest.mark.parametrize("exact", [False, True])

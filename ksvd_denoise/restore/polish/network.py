@@ -11,7 +11,7 @@ import numpy as np
 from ...compute import simd
 from ...compute.buffers import padded
 from ...compute.jit import kernel, step
-from ...compute.registers import BLOCK_ROWS, load_pairs, set_product, store_pairs
+from ...compute.registers import BLOCK_ROWS, load_pairs, set_product, store_packed
 from ...compute.workers import Workers
 from ...progress import Advance
 from .layers import GATES, N_BLOCKS, N_LAYERS, ONE, TRUNK, weights_of
@@ -90,7 +90,7 @@ def _gate(network: _Network, rows: _Rows, block: int, slot: int, first: int, cou
             gates = simd.minimum(simd.maximum(gates + simd.load(network.biases, (block, start)), -1), 1)
             products = simd.load(rows.sums, (place, start)) * unit * gates
             at = (block, first + place + 1, (slot * GATES + start) // 2)
-            store_pairs(rows.products, at, simd.minimum(simd.maximum(products, -_MOST), _MOST))
+            store_packed(rows.products, at, simd.minimum(simd.maximum(products, -_MOST), _MOST))
 
 
 @step
@@ -101,7 +101,9 @@ def _add(rows: _Rows, unit: float, ring: int, slot: int, first: int, count: int)
             values, pair = simd.load(rows.sums, (place, start)) * unit, (slot * TRUNK + start) // 2
             if ring > 1:
                 values += load_pairs(rows.trunks, (ring - 1, first + place + 1, pair))
-            store_pairs(rows.trunks, (ring, first + place + 1, pair), simd.minimum(simd.maximum(values, -_MOST), _MOST))
+            store_packed(
+                rows.trunks, (ring, first + place + 1, pair), simd.minimum(simd.maximum(values, -_MOST), _MOST)
+            )
 
 
 @step
@@ -110,7 +112,7 @@ def _give(rows: _Rows, unit: float, row: int, first: int, count: int, out: np.nd
     for place in range(count):
         for start in range(0, 4 * len(out), simd.LANES):
             values = simd.load(rows.sums, (place, start)) * unit
-            store_pairs(pairs, (place, start // 2), simd.minimum(simd.maximum(values, -_MOST), _MOST))
+            store_packed(pairs, (place, start // 2), simd.minimum(simd.maximum(values, -_MOST), _MOST))
     for pair in range(2 * len(out)):
         line = out[pair >> 1, row, pair & 1, first:]
         for place in range(count):

@@ -10,7 +10,7 @@ import numpy as np
 from ...compute import simd
 from ...compute.buffers import padded
 from ...compute.jit import step
-from ...compute.registers import set_product, store_pairs, transpose_square
+from ...compute.registers import set_product, store_packed, transpose_square
 from ...compute.simd import LANES, PAIR_SCALE, STRIP
 from ..patches import Shape, cut, length_of
 from .inverse import Sweep, make_sweep, negated_inverse
@@ -44,7 +44,7 @@ def make_group(size: int, shape: Shape) -> Group:
 @step
 def gather(plane: np.ndarray, members: np.ndarray, group: Group) -> None:
     for member in range(group.size):
-        cut(plane, members[member, 0], members[member, 1], group.shape, group.patches, member)
+        cut(plane, (members[member, 0], members[member, 1]), group.shape, group.patches, member)
 
 
 @step
@@ -72,7 +72,7 @@ def _regularised_gram(group: Group, energy: float, ridge: float, scale: float) -
     gain, n_pairs = np.float32(PAIR_SCALE / np.sqrt(energy + ridge)), (length + 1) // 2
     for row in range(size):
         for start in range(0, length, LANES):
-            store_pairs(group.pairs, (row, start // 2), simd.load(group.patches, (row, start)) * gain)
+            store_packed(group.pairs, (row, start // 2), simd.load(group.patches, (row, start)) * gain)
     for row in range(0, size, STRIP):
         for column in range(0, n_pairs, STRIP):
             transpose_square(group.pairs, (row, column), group.columns, (column, row))

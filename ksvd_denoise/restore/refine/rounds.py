@@ -79,7 +79,7 @@ def refine(
                 trail = workers.scratch(make_trail, round_)
                 _paint_across(own, matched, (run, bands[band], lefts), rules, motion, trail, group)
             else:
-                _paint(own, matched, bands[band], lefts, rules, workers.scratch(make_search, round_.search_side), group)
+                _paint(own, matched, bands[band], lefts, rules, workers.scratch(make_search, round_), group)
             advance(len(run) * len(bands[band]) / (len(fronts) * len(tops)))
 
         paint_in_bands(paint, len(bands), workers)
@@ -160,10 +160,10 @@ def _restore_group(state: State, plane: int, members: np.ndarray, rules: _Rules,
 
     sums, kept = canvas[SUMS], np.float32(rules.keep / left_in)
     for turn in range(group.size):
-        # Members are listed row by row. One that overlaps the one before would wait for its stores.
+        # Members are listed in runs along rows. One that overlaps the one before would wait for its stores.
         member = turn % 4 * (group.size // 4) + turn // 4
         top, left = members[member, 0], members[member, 1]
-        paste(group.estimates, member, sums, top, left, group.shape)
+        paste(group.estimates, member, sums, (top, left), group.shape)
         mark_corners(canvas, top, left, group.shape, group.trust[0, member], kept)
 
 
@@ -182,7 +182,7 @@ def _is_spare(state: State, top: int, left: int, rules: _Rules, group: Group) ->
     if not rules.calm or ((state.region.top + top) // side + (state.region.left + left) // side) % 2 == 0:
         return False
     shape = Shape(side, 1, 0)
-    energy = cut_centred(state.guide[0], top, left, shape, group.patches, 0)[1]
+    energy = cut_centred(state.guide[0], (top, left), shape, np.float32(1), group.patches, 0)[1]
     return energy < rules.calm * (side * level_at(state.sigmas[0], top, left, shape)) ** 2
 
 
@@ -223,7 +223,7 @@ def _paint(
             rows = (first + n_rows * number // len(tops), first + n_rows * (number + 1) // len(tops))
             _prefetch(state, rows, left + reach + _AHEAD)
             if _has_noise(state, top, left, group.shape) and not _is_spare(state, top, left, rules, group):
-                find_group(matched, rules.last, (top, left), group.shape.side, group.size, search)
+                find_group(matched, rules.last, (top, left), group.shape.side, search)
                 _restore_flat(state, (top, left), search.members, rules, group)
 
 
@@ -243,7 +243,7 @@ def _paint_across(
             for front in grid[0]:  # through the slices first: their searches overlap most
                 corner = (front * state.pitch + top, left)
                 if _has_noise(state, corner[0], left, group.shape):
-                    find_across(matched, last, (front, top, left), group.shape, group.size, motion, trail)
+                    find_across(matched, last, (front, top, left), group.shape, motion, trail)
                     _restore_planes(state, corner, trail.members, rules, group)
 
 

@@ -11,7 +11,7 @@ from ...compute.registers import square_distances
 from ...compute.simd import STRIP
 from ...presets import Round
 from ..patches import Shape
-from .matching import COLUMN_STEP, UNREACHABLE, first_key, keys_of, list_least, window_at
+from .matching import UNREACHABLE, first_key, keys_of, list_least, window_at
 from .motion import CELL_BITS, Motion, first_other
 
 _MOST_SQUARES = 64  # that a key can tell apart
@@ -21,6 +21,7 @@ class Trail(NamedTuple):
     """One thread's memory for matching across slices, in squares of STRIP x STRIP candidates."""
 
     extent: int  # of the search in the reference's own slice
+    column_step: int
     reach: int
     favour: float
     squares: np.ndarray  # (squares, 2) their corners in the tall plane
@@ -32,13 +33,14 @@ class Trail(NamedTuple):
 def make_trail(round_: Round) -> Trail:
     squares, members = np.zeros((_MOST_SQUARES, 2), np.int64), np.zeros((round_.size, 2), np.int64)
     distances, keys = padded(_MOST_SQUARES * STRIP, STRIP), padded(1, _MOST_SQUARES * STRIP**2, dtype=np.int32)[0]
-    return Trail(round_.search_side, round_.reach, float(round_.favour), squares, distances, keys, members)
+    rules = round_.search_side, round_.column_step, round_.reach, float(round_.favour)
+    return Trail(*rules, squares, distances, keys, members)
 
 
 @step
 def _compare(plane: np.ndarray, reference: tuple[int, int], shape: Shape, trail: Trail, square: int) -> None:
     first = (trail.squares[square, 0], trail.squares[square, 1])
-    square_distances(plane, reference, first, shape, COLUMN_STEP, trail.distances, (square * STRIP, 0))
+    square_distances(plane, reference, first, shape, trail.column_step, trail.distances, (square * STRIP, 0))
 
 
 @step
@@ -58,7 +60,6 @@ def find_across(
     last: tuple[int, int, int],
     corner: tuple[int, int, int],
     shape: Shape,
-    size: int,
     motion: Motion,
     trail: Trail,
 ) -> None:
@@ -92,8 +93,8 @@ def find_across(
 
     bounds = _make_keys(trail, n_squares)
     trail.keys[(own * STRIP + own_row) * STRIP + own_column] = first_key(own, own_row * STRIP + own_column)
-    list_least(trail.keys, n_squares * STRIP * STRIP, bounds, (0, 0), size, trail.members)
-    for member in range(size):
+    list_least(trail.keys, n_squares * STRIP * STRIP, bounds, (0, 0), trail.members)
+    for member in range(len(trail.members)):
         square, place = trail.members[member, 0], trail.members[member, 1]
         trail.members[member, 0] = trail.squares[square, 0] + (place >> 3)
         trail.members[member, 1] = trail.squares[square, 1] + (place & 7)
