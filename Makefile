@@ -58,8 +58,8 @@ bench-vapoursynth: .venv-bench/ready .venv-vapoursynth/ready
 	@VAPOURSYNTH_PYTHON=$(call python,vapoursynth) $(call python,bench) -m benchmarks.peers vapoursynth $(ARGS)
 	@VAPOURSYNTH_PYTHON=$(call python,vapoursynth) $(call python,bench) -m benchmarks.sequences vapoursynth $(ARGS)
 
-atoms: .venv-run/ready
-	$(call python,run) -m training.atoms
+atoms: .venv-train/ready
+	$(call python,train) -m training.atoms
 
 noise-weights: .venv-train/ready
 	$(call python,train) -m training.noise $(ARGS)

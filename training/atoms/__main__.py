@@ -1,4 +1,4 @@
-"""Learn the built-in starting atoms with the package's own K-SVD: `python -m training.atoms`."""
+"""Learn atoms with the package's own K-SVD, tune them for denoising, and write them into the package."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,8 @@ from ksvd_denoise.presets import PRESETS
 from ksvd_denoise.progress import ignore
 from ksvd_denoise.restore.learning import BUILTIN_ATOMS, draw_batches, learn_planes, pool
 from ksvd_denoise.restore.pyramid import halve
+
+from .tuning import tuned
 
 # Bundled with scikit-image, each CC0 or in the public domain. None is in a benchmark set.
 PHOTOS = ("astronaut", "brick", "camera", "chelsea", "coffee", "coins", "grass", "gravel", "rocket", "text")
@@ -32,9 +34,10 @@ def main() -> None:
     batches = pool([draw_batches(plane, SIGMA, 1 / len(sources), SETTINGS, key) for key, plane in enumerate(sources)])
     with Workers() as workers:
         learned = learn_planes(lambda _: batches, 1, SETTINGS, workers, ignore)
+    atoms, usage = tuned(learned.atoms[0])
     target = Path(restore.__file__).with_name(BUILTIN_ATOMS)
-    np.save(target, learned.atoms[0, np.argsort(-learned.usage[0], kind="stable")])
-    print(f"{target.name}: {learned.atoms_per_patch[0][0]:.2f} -> {learned.atoms_per_patch[0][-1]:.2f} atoms a patch")
+    np.save(target, atoms[np.argsort(-usage, kind="stable")])
+    print(f"Wrote {target}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Training of the built-in atoms, from which K-SVD starts."""
