@@ -1,6 +1,7 @@
 """How kernels are compiled and cached."""
 
 import os
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -31,8 +32,9 @@ _HOST_VECTOR_BYTES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATU
 VECTOR_BYTES = int(os.environ.get("KSVD_VECTOR_BYTES") or _HOST_VECTOR_BYTES)
 _PROCESSOR = f"{numba.config.CPU_NAME or get_host_cpu_name()} {numba.config.CPU_FEATURES or _FEATURES}"
 _PACKAGE = Path(__file__).parents[1]
-compiled_elsewhere: dict[str, Callable[[], object]] = {}
-"""For a module whose kernels another process is putting into the cache, what waits for that."""
+_POLL_SECONDS = 0.03
+compiled_elsewhere: dict[str, Callable[[], bool]] = {}
+"""For a module whose kernels another process is putting into the cache, whether that process still runs."""
 
 
 @cache
@@ -53,11 +55,11 @@ class _ForgivingCache(FunctionCache):
         # numba would first import all that compiling needs, and scipy: a quarter of a second and 30 MB.
         rtsys.initialize(context)
         try:
-            found = self._load_overload(signature, context)
-            if found is None and (wait := compiled_elsewhere.get(self._py_func.__module__)):
-                wait()
-                found = self._load_overload(signature, context)
-            return found
+            while True:
+                may_come = compiled_elsewhere.get(self._py_func.__module__, lambda: False)()
+                if (found := self._load_overload(signature, context)) or not may_come:
+                    return found
+                time.sleep(_POLL_SECONDS)
         except Exception:  # unpickling can raise anything
             with suppress(OSError):
                 self.flush()

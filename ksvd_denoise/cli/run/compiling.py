@@ -1,23 +1,39 @@
-"""On a first run, compile the last stages in another process while this one compiles the first.
+"""On a first run, compile some stages in another process while this one compiles the rest.
 
 numba compiles one kernel at a time in a process. The two meet in its cache on disk.
 """
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from subprocess import DEVNULL, Popen
 
 import numpy as np
 
+from ...compute.buffers import padded_wide
 from ...compute.jit import compiled_elsewhere
 from ...compute.workers import Workers
 from ...image.region import Region
-from ...presets import Round, Settings
+from ...presets import Recipe, Round, Settings
 from ...progress import ignore
+from ...restore.polish.correcting import polish
+from ...restore.polish.inputs import inputs_of
 from ...restore.polish.network import run_network
+from ...restore.pyramid import lend_low_frequencies
 from ...restore.refine.rounds import refine
 from ...restore.state import make_state
+from ...sparse.codes import empty_codes
+from ...sparse.update import Rule, sort_by_atom, update_atoms
 from ..exiting import at_exit
+
+
+def _pyramid(_: Workers) -> None:
+    lend_low_frequencies(np.ones((4, 4), np.float32), np.ones((2, 2), np.float32), 1)
+
+
+def _update(_: Workers) -> None:
+    users = sort_by_atom(empty_codes(0, np.dtype(np.float32)), 1)
+    update_atoms(padded_wide(1, 1), 1, users, padded_wide(1, 1), Rule())
 
 
 def _refine(workers: Workers) -> None:
@@ -26,24 +42,36 @@ def _refine(workers: Workers) -> None:
 
 
 def _polish(workers: Workers) -> None:
-    run_network("grey", np.zeros((1, 2, 2, 2), np.int16), workers, ignore)
+    planes = np.ones((1, 2, 2), np.float32)
+    polish(planes, planes, planes, Recipe(1, views=1), workers, ignore)
 
 
-_TRIALS = {refine.__module__: _refine, run_network.__module__: _polish}  # each reaches only its own module's kernels
+# In the order in which a run needs them, each with the modules whose kernels it compiles.
+_TRIALS: dict[str, tuple[Callable[[Workers], None], list[Callable]]] = {
+    "pyramid": (_pyramid, [lend_low_frequencies]),
+    "update": (_update, [update_atoms]),
+    "refine": (_refine, [refine]),
+    "polish": (_polish, [inputs_of, run_network, polish]),
+}
 
 
 def compile_ahead(settings: Settings, threads: int) -> None:
-    needs = (settings.recipes[0].rounds, settings.polishes)
-    modules = [module for module, is_needed in zip(_TRIALS, needs, strict=True) if is_needed]
-    n_helpers = min(threads - 1, len(modules))
-    for own in (modules[number::n_helpers] for number in range(n_helpers)):
-        line = [sys.executable, "-P", "-m", __name__, *own]  # -P: nothing is imported from the user's folder
+    needs = (settings.recipes[0].coarse_share, settings.iterations, settings.recipes[0].rounds, settings.polishes)
+    names = [name for name, is_needed in zip(_TRIALS, needs, strict=True) if is_needed]
+    n_helpers = min(threads - 1, len(names))
+    for own in (names[number::n_helpers] for number in range(n_helpers)):
         with suppress(OSError):  # if the helper cannot start, or fails, its kernels are compiled here
-            helper = Popen(line, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
-            at_exit.callback(helper.kill)
-            compiled_elsewhere.update(dict.fromkeys(own, helper.wait))
+            _start_helper(own)
+
+
+def _start_helper(names: list[str]) -> None:
+    line = [sys.executable, "-P", "-m", __name__, *names]  # -P: nothing is imported from the user's folder
+    helper = Popen(line, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+    at_exit.callback(helper.kill)
+    modules = [function.__module__ for name in names for function in _TRIALS[name][1]]
+    compiled_elsewhere.update(dict.fromkeys(modules, lambda: helper.poll() is None))
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        _TRIALS[name](Workers(1))
+        _TRIALS[name][0](Workers(1))
