@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from ksvd_denoise import denoise, estimate_noise
+from ksvd_denoise.compute.cores import usable_cores
 from ksvd_denoise.engine.tasks import Request
 from ksvd_denoise.engine.threads import run_on_threads
+from ksvd_denoise.files.codecs.threads import allowance
 from ksvd_denoise.files.formats import NPY, format_named
 from ksvd_denoise.files.picture import Picture
 from ksvd_denoise.files.reading import read
@@ -193,6 +195,7 @@ def parts(options: Options) -> None:
 def formats(options: Options) -> None:
     """Reading the noisy photo and writing the denoised one, as shares of the same run."""
     result, whole = _default_run(options)
+    allowance.threads = usable_cores()  # as the command sets it
 
     def row(extension: str) -> list[object]:
         before, after = (

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from ..compute.cores import usable_cores
+from ..compute.filters import box_mean
+from ..compute.workers import Workers
 from ..image.cutout import Limits
 from ..image.image import Image
 from .peak import peak_of, units_factor
 
-SSIM_SIDE = 7  # scikit-image's default
+SSIM_SIDE, _DARK, _FLAT = 7, 0.01**2, 0.03**2  # scikit-image's defaults; its own function takes thrice as long
 PART_SIDE = 248
-_MOST_IN_FLOAT32 = 1e9  # times the peak; SSIM takes its fourth power
+_MOST_IN_FLOAT32 = 1e9  # times the peak; SSIM takes its square
 
 
 class Score(NamedTuple):
@@ -80,13 +80,16 @@ def _score(clean: Image, image: np.ndarray, peak: float, limits: Limits | None, 
 
     def sums(part: _Part) -> tuple[float, ...]:
         usable = clean.holds_data(part.where, tried)
-        x, y = (np.where(usable, array[part.where], 0).astype(np.float64) for array in (truth, tried))
-        x, y = x / peak, (y * factor).clip(*limits or (-np.inf, np.inf)) / peak
-        own = usable[part.own]
-        return np.square(x - y)[part.own][own].sum(), own.sum(), *_similarity(x, y, usable, side)
+        x, y = (array[part.where].astype(np.float64) for array in (truth, tried))
+        x[~usable] = y[~usable] = 0
+        y *= factor
+        x, y = x / peak, (y.clip(*limits, out=y) if limits else y) / peak
+        errors = (x - y)[part.own]
+        error = np.einsum("ij,ij", errors, errors) if usable.all() else np.square(errors[usable[part.own]]).sum()
+        return error, int(np.count_nonzero(usable[part.own])), *_similarity(x, y, usable, side)
 
-    with ThreadPoolExecutor(threads or usable_cores()) as pool:
-        error, n_samples, similarity, n_squares = np.sum([*pool.map(sums, _parts(truth.shape, side))], 0)
+    with Workers(threads) as workers:
+        error, n_samples, similarity, n_squares = np.sum(workers.map(sums, [*_parts(truth.shape, side)]), 0)
     psnr = 10 * math.log10(n_samples / error) if error else math.inf
     return Score(psnr if n_samples else None, float(similarity / n_squares) if n_squares else None)
 
@@ -111,13 +114,16 @@ def _parts(shape: tuple[int, ...], side: int) -> Iterator[_Part]:
 
 def _similarity(x: np.ndarray, y: np.ndarray, usable: np.ndarray, side: int) -> tuple[float, int]:
     """The sum of SSIM over the squares that hold only data, and their number. The peak is 1."""
-    from scipy.ndimage import minimum_filter
-    from skimage.metrics import structural_similarity
-
     # float32 is faster, but cannot find a small variance on a large offset, and overflows on a wild sample.
     if np.abs(x).max() <= 2 and np.abs(y).max() <= _MOST_IN_FLOAT32:
         x, y = x.astype(np.float32), y.astype(np.float32)
-    _, local = structural_similarity(x, y, win_size=side, data_range=1, full=True, use_sample_covariance=side > 1)
-    inner = tuple(slice(side // 2, extent - side // 2) for extent in x.shape)
-    counted = local[inner] if usable.all() else local[inner][minimum_filter(usable, side)[inner]]
+    radius = side // 2
+    inner = tuple(slice(radius, extent - radius) for extent in x.shape)
+    # By the differences, so that rounding matters little where the two are alike.
+    mean_x, mean_y, squares, errors = (box_mean(each, radius) for each in (x, y, x * x + y * y, np.square(x - y)))
+    mean_squares, mean_error = mean_x * mean_x + mean_y * mean_y, np.square(mean_x - mean_y)
+    brightness = 1 - mean_error / (mean_squares + _DARK)
+    structure = 1 - (errors - mean_error) / (squares - mean_squares + _FLAT * max(side**2 - 1, 1) / side**2)
+    local = (brightness * structure)[inner]
+    counted = local if usable.all() else local[box_mean((~usable).astype(np.float32), radius)[inner] == 0]
     return counted.sum(dtype=np.float64), counted.size

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ksvd_denoise.files.codecs.threads import allowance
 from ksvd_denoise.files.convert.depth import with_samples
 from ksvd_denoise.files.errors import FileError, silence_libraries
 from ksvd_denoise.files.formats import (
@@ -186,6 +187,15 @@ def test_the_limit_holds_for_every_format(format):
     assert read(data, max_pixels=3 * 64 * 64).size == (64, 64)
     with pytest.raises(FileError, match="over the limit of 4,095; raise it with --max-pixels"):
         read(data, max_pixels=64 * 64 - 1)
+
+
+@pytest.mark.parametrize("format", [AVIF, HEIC], ids=name)
+def test_a_codec_s_threads_change_no_byte(format, monkeypatch):
+    def there_and_back(threads):
+        monkeypatch.setattr(allowance, "threads", threads)
+        return rewritten(encode(picture_of(noise(200, 260, 3)), format)[0])
+
+    assert there_and_back(1) == there_and_back(3)
 
 
 def test_the_same_picture_gives_the_same_bytes_on_any_thread():

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ...compute.cores import usable_cores
 from ...compute.jit import on_compile
+from ...files.codecs.threads import allowance
 from ...restore.dictionary import Dictionary
 from ..options import Options
 from ..output.tally import Tally
@@ -19,7 +20,7 @@ COMPILING = "Compiling for this processor. This happens once; later runs start q
 
 
 def work(plan: Plan, options: Options, tally: Tally) -> None:
-    threads = options.threads or usable_cores()
+    threads = allowance.threads = options.threads or usable_cores()
 
     def begin_compiling() -> None:
         from .compiling import compile_ahead

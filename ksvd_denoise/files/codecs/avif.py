@@ -21,6 +21,7 @@ from ..picture import Picture
 from ..streams import read_exactly
 from .containers import attachments, box, boxes
 from .pillow import DEFAULT_QUALITY, metadata_of
+from .threads import allowance
 
 CAPACITIES = {
     AVIF: Capacity("alpha colour_codes icc exif xmp", ("uint8", "uint16"), 32768, (1023, 4095), drops_opaque_alpha=True)
@@ -67,7 +68,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
         colour_codes=ColourCodes(primaries, transfer),
         native=AvifProperties(tuple(item for item in properties if item[0] in _COPIED)),
     )
-    pixels = np.atleast_3d(imagecodecs.avif_decode(data, numthreads=1))
+    pixels = np.atleast_3d(imagecodecs.avif_decode(data, numthreads=allowance.threads))
     losses = attachments(data) + ["the HDR gain map"] * (b"tmap" in top[b"ftyp"])
     return replace(
         Picture.from_channels(pixels, AVIF),

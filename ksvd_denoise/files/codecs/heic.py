@@ -12,6 +12,7 @@ from ..metadata.records import ColourCodes, Native
 from ..picture import Picture
 from .containers import attachments, boxes
 from .pillow import metadata_of
+from .threads import allowance
 
 CAPACITIES = {HEIC: Capacity("alpha parts colour_codes icc exif xmp", ("uint8", "uint16"), 16384, (1023, 4095))}
 _HDR_KEYS = (
@@ -21,11 +22,9 @@ _HDR_KEYS = (
     "nominal_diffuse_white_luminance",
 )
 _BT601 = 6
-# x265 would otherwise start a thread for each core, and write the machine's processor into the file.
-_ENCODER = {"preset": "ultrafast", "x265:pools": "none", "x265:frame-threads": "1", "x265:info": "0"}
+# Otherwise x265 would write the machine's processor into the file, and its bytes would depend on the threads.
+_ENCODER = {"preset": "ultrafast", "tu-intra-depth": "1", "x265:frame-threads": "1", "x265:info": "0"}
 _DEFAULT_QUALITY = 75  # on this encoder's scale, already closer than JPEG at 95
-
-pillow_heif.options.DECODE_THREADS = 1
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ def read(file: BinaryIO, max_pixels: int) -> Picture:
     _, brands = next(boxes(data))
     if b"msf1" in brands:
         raise FileError("a HEIC sequence is not supported; convert it to animated PNG or WebP")
+    pillow_heif.options.DECODE_THREADS = allowance.threads  # they share the tiles that cameras store
     heif = pillow_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     images = sorted(heif, key=lambda image: not image.info["primary"])
     for image in images:
@@ -83,7 +83,8 @@ def write(picture: Picture, file: BinaryIO, quality: int | None) -> list[str]:
     # The encoder has one quality for colour and alpha, and alpha must not change.
     has_alpha = any(part.alpha for part in picture.parts)
     lossless = quality == 100 or (quality is None and has_alpha)
-    heif.save(file, quality=-1 if lossless else quality or _DEFAULT_QUALITY, chroma=444, enc_params=_ENCODER)
+    encoder = _ENCODER | {"x265:pools": str(allowance.threads)}
+    heif.save(file, quality=-1 if lossless else quality or _DEFAULT_QUALITY, chroma=444, enc_params=encoder)
     return ["alpha's exact values (leave --quality out to keep them)"] * (has_alpha and not lossless)
 
 
