@@ -100,6 +100,17 @@ def test_a_stretch_moves_the_offset_too():
     assert "scale and offset" in str(rewritten(out, PNG)[1])
 
 
+@pytest.mark.parametrize("depth", ["8", "16", "float"])
+def test_packed_levels_keep_their_physical_values_at_another_depth(depth):
+    with MemoryFile() as file:
+        with file.open(driver="GTiff", width=3, height=1, count=1, dtype="uint8", nbits=4) as out:
+            out.write(np.uint8([[[0, 4, 15]]]))
+            out.scales, out.offsets = (0.5,), (3,)
+        data = file.read()
+    out = rewritten(data, change=lambda picture: with_samples(picture, picture.samples, depth))[0]
+    np.testing.assert_allclose(by_gdal(out, physical=True).ravel(), [3, 5, 10.5], rtol=1e-6)
+
+
 def test_a_palette_map_reaches_the_engine_as_indices():
     image = read(fault("landcover.tif")).image
     assert image.axes == "YX" and len(np.unique(image.array)) == 5

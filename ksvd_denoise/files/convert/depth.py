@@ -6,6 +6,7 @@ import numpy as np
 
 from ...image.runs import row_runs
 from ..codecs import capacity_of
+from ..codecs.packing import spread_step
 from ..formats import Depth, Format
 from ..metadata.records import Units
 from ..picture import Picture
@@ -47,7 +48,8 @@ def with_samples(
 
 def convert(picture: Picture, samples: np.ndarray, change: Change) -> Picture:
     """The picture with these samples (channels last), after a change of depth."""
-    native = picture.metadata.native.at_new_depth(Units(change.zero, change.gain))
+    step = spread_step(picture.bits or 8)  # a file's calibration is of its stored levels
+    native = picture.metadata.native.at_new_depth(Units(change.zero / step, change.gain * step))
     return replace(
         picture,
         pixels=_converted(picture, samples, change),
