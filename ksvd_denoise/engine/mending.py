@@ -16,6 +16,7 @@ from ..noise.whiten.step import Source
 from ..presets import FILLING
 from ..progress import ignore
 from ..restore.learning import starting_dictionary
+from ..restore.repair.channel import quantiles
 from ..restore.repair.filling import fill_smoothly, fill_with_detail
 from ..restore.repair.outliers import find_outliers
 from ..restore.scales import Method, Planes, restore_planes
@@ -23,6 +24,7 @@ from ..restore.scales import Method, Planes, restore_planes
 _LEAST_NOISE = 0.008  # of half the contrast: what is assumed of a clean picture
 _FEW_OUTLIERS = 0.01  # of the pixels: so few are only filled smoothly
 _FAR_OUT = 1e6  # halves of the contrast
+_FLAT_GROUND, _PLAINLY_OUT = 4, 7  # sigmas
 _NOISE_LEVEL = 20  # as `Method` takes it
 
 
@@ -42,6 +44,19 @@ def outliers_in(one: Cutout) -> np.ndarray:
         planes[:, missing] = np.where(holds_data, values.clip(-_FAR_OUT, _FAR_OUT), np.nan)
     least = 0.7 / scale.unit if one.pixels.dtype.kind != "f" else 0
     return np.stack([find_outliers(plane, least, _LEAST_NOISE, may_have_rays=len(planes) == 1) for plane in planes])
+
+
+def count_plain_outliers(one: Cutout, sigma: float) -> int:
+    """Those that stand far out of a flat ground. Among detail, a photo's own glints pass for outliers too."""
+    outliers = outliers_in(one)
+    _, rows, columns = np.nonzero(outliers)
+    with np.errstate(all="ignore"):
+        values = np.moveaxis(one.pixels, -1, 0) / np.float64(sigma)
+        ground = np.pad(np.where(outliers, np.nan, values), [(0, 0), (2, 2), (2, 2)], constant_values=np.nan)
+        around = np.lib.stride_tricks.sliding_window_view(ground, (5, 5), (1, 2))[outliers].reshape(-1, 25)
+        low, middle, high = quantiles(around, 0.12, 0.5, 0.88)
+        is_plain = (high - low < _FLAT_GROUND) & (np.abs(values[outliers] - middle) > _PLAINLY_OUT)
+    return len(set(zip(rows[is_plain], columns[is_plain], strict=True)))
 
 
 def without_outliers(sample: list[Cutout]) -> list[Cutout]:

@@ -19,6 +19,10 @@ def with_hot_pixels(pixels):
     return pixels
 
 
+def test_a_photo_s_own_glints_are_not_called_hot_pixels(ksvd):
+    assert "--repair" not in ksvd(Path(__file__).parents[2] / "sample_images/noisy/camera.png", "out.png").err
+
+
 def test_outliers_are_kept_and_named_unless_repair_is_asked_for(ksvd):
     save("in.tif", with_hot_pixels(noisy()))
     assert "--repair" in ksvd("in.tif", "kept.tif").err and load("kept.tif").max() > 2500

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...engine.mending import outliers_in
+from ...engine.mending import count_plain_outliers
 from ...engine.tasks import Request
 from ...engine.threads import Outcome
 from ...files.picture import Picture
@@ -25,14 +25,14 @@ def count_marks(requests: Sequence[Request], outcomes: Sequence[Outcome]) -> tup
     return (filled, repaired) if marked else None
 
 
-def has_many_outliers(image: Image) -> bool:
-    """From the middle of the middle slice's first layer."""
-    if image.repairs:
+def has_many_outliers(image: Image, sigma: float) -> bool:
+    """From the middle of the middle slice's first layer. `sigma` is its noise."""
+    if image.repairs or not sigma:
         return False
     slices = image.slices
     cutout = image.cutout(slices[len(slices) // 2], image.layers[0]).at(0)
     middle = tuple(slice(max(extent - _GLANCE, 0) // 2, (extent + _GLANCE) // 2) for extent in cutout.pixels.shape[:2])
-    return bool(np.count_nonzero(outliers_in(cutout.at(middle)).any(axis=0)) >= _MANY)
+    return count_plain_outliers(cutout.at(middle), sigma) >= _MANY
 
 
 def without_gaps(picture: Picture, outcome: Outcome) -> Picture:

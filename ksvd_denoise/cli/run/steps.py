@@ -85,7 +85,7 @@ def judged(loaded: Loaded, outcomes: list[Outcome], seconds: float, options: Opt
         seconds=seconds,
         ways=outcomes[0].ways,
         mended=count_marks(loaded.requests, outcomes),
-        has_outliers=not options.quiet and noise.sigma > 0 and has_many_outliers(first.image),
+        has_outliers=not options.quiet and has_many_outliers(first.image, noise.sigma),
         notes=notes_on(picture, options),
         doubt=doubt_about(first, options, threads),
         dictionary=outcomes[0].dictionary if options.atlas or options.save_dictionary else None,
