@@ -9,6 +9,8 @@ from tests.cli.pictures import scene, with_noise
 from tests.files.helpers import run
 
 WIDTH, HEIGHT, N_FRAMES = 96, 64, 6
+QUICK = ("--preset", "fast")
+COPY = ("--sigma", 0)
 PATTERN = f"-f lavfi -i testsrc2=s={WIDTH}x{HEIGHT}:r=25:d=0.4"
 TONE = "-f lavfi -i sine=d=0.4"
 SUBTITLES = "1\n00:00:00,100 --> 00:00:00,300\nHéllo <i>you</i>\n\n"
