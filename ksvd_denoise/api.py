@@ -65,8 +65,8 @@ def denoise(
         A letter for each axis, such as "TZYX": Y and X, Z, T, S for the samples of a colour, C for channels that
         never mix, and I for unrelated pictures. By default they come from an xarray's names, or from `channel_axis`.
     channel_axis
-        "auto" takes a last axis of 3 or 4 for RGB or RGBA, and one of 1 for grey. Other leading axes are a stack,
-        which is denoised across its slices if they turn out to belong together.
+        "auto" takes a last axis of 3 or 4 for RGB or RGBA, one of 1 for grey, and one far shorter than the two before
+        it for separate channels. Leading axes are a stack, which is denoised across its slices if they belong together.
     preset
         "fast", "balanced", "best", or "classic" for the K-SVD of Elad and Aharon (2006) with no refinement.
     threads

@@ -134,12 +134,9 @@ def _rounds(
     )
 
 
-def _one_round(size: int, search_side: int, ridge: float) -> tuple[Round, ...]:
-    """It matches on the guide, where distances hold no noise and so count for less beside nearness."""
-    return _rounds([8], [size], search_side, ridge, flat=1.5, doubling=24)
-
-
-# Patches of 8 fill whole vectors, and so take less time than those of 7.
+# Patches of 8 fill whole vectors, and so are quicker than those of 7. A lone round gains by keeping near.
+_ONE_ROUND = _rounds([8], [32], search_side=32, ridge=0.7, flat=1.5, doubling=24)
+_ONE_COARSE_ROUND = _rounds([8], [40], search_side=24, ridge=0.85, flat=1.5, doubling=24)
 _TWO_ROUNDS = _rounds([7, 7], [32, 32], search_side=24, ridge=1.0, keep=0.8, calm=0.05)
 _THREE_ROUNDS = _rounds([6, 8, 8], [32] * 3, search_side=32, ridge=1.13, keep=0.78, calm=0.12)
 _FOUR_ROUNDS = _rounds([5, 7, 8, 8], [32, 32, 32, 48], search_side=48, ridge=1.1, keep=0.82, flat=1.2)
@@ -204,8 +201,8 @@ PRESETS = {
         budget=1.13,
         cubic=replace(_CUBIC_GUIDE, iterations=2, training_patches=4000, least_weight=3.3),
         recipes=(
-            Recipe(35, 5, _one_round(32, 32, ridge=0.7), _one_round(40, 24, ridge=0.85), 1.0),
-            Recipe(math.inf, 5, _one_round(48, 32, ridge=0.7), _one_round(40, 24, ridge=0.85), 1.0),
+            Recipe(35, 5, _ONE_ROUND, _ONE_COARSE_ROUND, 1.0),
+            Recipe(math.inf, 5, _rounds([7], [48], 56, ridge=0.65, flat=1.5), _ONE_COARSE_ROUND, 1.0),
             _cubes(_rounds([4], [32], 8, ridge=0.6, flat=1), 13, reach=3),
             _tracks(_rounds([8, 8], [16, 16], 8, ridge=0.8, keep=0.82, flat=1), 13, reach=4),
         ),

@@ -1,6 +1,5 @@
 """The examples of the library's manual run as they are printed."""
 
-import os
 import re
 import runpy
 from pathlib import Path
@@ -24,7 +23,6 @@ def test_no_example_is_missed():
 def test_an_example_runs_and_checks_its_result(code, tmp_path, monkeypatch):
     assert code.splitlines()[-1].startswith("assert ")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)  # for the example that runs the command
     script = tmp_path / "example.py"
     script.write_text(code, encoding="utf-8")
     runpy.run_path(str(script))

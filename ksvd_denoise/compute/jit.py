@@ -57,8 +57,12 @@ class _ForgivingCache(FunctionCache):
         try:
             while True:
                 may_come = compiled_elsewhere.get(self._py_func.__module__, lambda: False)()
-                if (found := self._load_overload(signature, context)) or not may_come:
+                found = self._load_overload(signature, context)
+                # An index is saved before its data, so for a moment it may point to that of another signature.
+                if found and found.signature.args == tuple(signature):
                     return found
+                if not may_come:
+                    return None
                 time.sleep(_POLL_SECONDS)
         except Exception:  # unpickling can raise anything
             with suppress(OSError):

@@ -46,9 +46,8 @@ def outliers_in(one: Cutout) -> np.ndarray:
     return np.stack([find_outliers(plane, least, _LEAST_NOISE, may_have_rays=len(planes) == 1) for plane in planes])
 
 
-def count_plain_outliers(one: Cutout, sigma: float) -> int:
+def count_plain_outliers(one: Cutout, outliers: np.ndarray, sigma: float) -> int:
     """Those that stand far out of a flat ground. Among detail, a photo's own glints pass for outliers too."""
-    outliers = outliers_in(one)
     _, rows, columns = np.nonzero(outliers)
     with np.errstate(all="ignore"):
         values = np.moveaxis(one.pixels, -1, 0) / np.float64(sigma)

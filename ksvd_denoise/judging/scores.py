@@ -15,7 +15,7 @@ from .peak import peak_of, units_factor
 
 SSIM_SIDE, _DARK, _FLAT = 7, 0.01**2, 0.03**2  # scikit-image's defaults; its own function takes thrice as long
 PART_SIDE = 248
-_MOST_IN_FLOAT32 = 1e9  # times the peak; SSIM takes its square
+_MOST_IN_FLOAT32 = 3  # times the peak
 
 
 class Score(NamedTuple):
@@ -115,7 +115,7 @@ def _parts(shape: tuple[int, ...], side: int) -> Iterator[_Part]:
 def _similarity(x: np.ndarray, y: np.ndarray, usable: np.ndarray, side: int) -> tuple[float, int]:
     """The sum of SSIM over the squares that hold only data, and their number. The peak is 1."""
     # float32 is faster, but cannot find a small variance on a large offset, and overflows on a wild sample.
-    if np.abs(x).max() <= 2 and np.abs(y).max() <= _MOST_IN_FLOAT32:
+    if max(np.abs(x).max(), np.abs(y).max()) <= _MOST_IN_FLOAT32:
         x, y = x.astype(np.float32), y.astype(np.float32)
     radius = side // 2
     inner = tuple(slice(radius, extent - radius) for extent in x.shape)

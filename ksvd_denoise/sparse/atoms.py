@@ -15,8 +15,9 @@ _MOST_BASIS_ENTRIES = 2**22  # very long codes make the block smaller
 _OPERATIONS_A_CALL = 30_000_000
 # Unit vectors in bytes. A signal's are unsigned, and at these scales no two products overflow 16 bits.
 _SIGNAL_SCALE, _MIDDLE, _ATOM_SCALE = 126, 128, 104
-# Bytes miss a correlation by 1/280 of the signal's norm. They serve while that is a quarter of the noise or less.
+# Bytes typically miss a correlation by 1/280 of the signal's norm. They serve up to a quarter of the noise.
 _FAINT = 70**2  # the signal's energy, over its budget for one sample
+_LONGEST_IN_BYTES = 216  # a longer atom has so few levels that its samples may all round the same way
 
 
 class Atoms(NamedTuple):
@@ -76,6 +77,7 @@ def lay_out(atoms: np.ndarray, workers: Workers, rounded: bool = False) -> Atoms
         pairs = padded_wide((length + 1) // 2, n_atoms, np.int32)
         quads = padded_wide((length + 3) // 4 + 1, n_atoms, np.uint32)
         _pack(rows[:n_atoms], length, pairs, quads)
+        quads = quads if length <= _LONGEST_IN_BYTES else quads[:0]
     n_vectors = -(-n_atoms * atoms.itemsize // (simd.WIDE * simd.VECTOR_BYTES))
     return Atoms(rows, columns, pairs, quads, gram, n_atoms, length, 2 ** (n_vectors - 1).bit_length() - 1)
 
@@ -122,12 +124,13 @@ def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, rows: int, co
 
 
 @step
-def _store_unit(work: Workspace, signal: int, length: int, scale: int, middle: int, out: np.ndarray, row: int) -> None:
-    """Pack a signal into out[row], with the norm `scale` and its zero at `middle`."""
-    factor, width = np.float32(scale) / np.sqrt(work.energies[signal]), simd.WIDE * simd.lanes(work.signals)
+def _store_unit(
+    work: Workspace, signal: int, length: int, form: tuple[int, int, int], out: np.ndarray, row: int
+) -> None:
+    """Pack a signal into out[row]. `form` is its new norm, its zero, and the samples in an element."""
+    factor, width = np.float32(form[0]) / np.sqrt(work.energies[signal]), simd.WIDE * simd.lanes(work.signals)
     for start in range(0, length, width):
-        values = simd.load_wide(work.signals, (signal, start)) * factor + middle
-        store_packed(out, (row, start // (4 if middle else 2)), values)
+        store_packed(out, (row, start // form[2]), simd.load_wide(work.signals, (signal, start)) * factor + form[1])
 
 
 @step
@@ -143,11 +146,11 @@ def correlate(atoms: Atoms, work: Workspace, n_signals: int) -> None:
     for signal in range(n_signals):
         norm = np.sqrt(work.energies[signal])
         if len(atoms.quads) and work.energies[signal] * length < _FAINT * work.budgets[signal]:
-            _store_unit(work, signal, length, _SIGNAL_SCALE, _MIDDLE, work.quads, n_faint)
+            _store_unit(work, signal, length, (_SIGNAL_SCALE, _MIDDLE, 4), work.quads, n_faint)
             work.places[signal], work.units[signal] = n_faint, norm / np.float32(_SIGNAL_SCALE * _ATOM_SCALE)
             n_faint += 1
         else:
-            _store_unit(work, signal, length, simd.PAIR_SCALE, 0, work.pairs, n_strong)
+            _store_unit(work, signal, length, (simd.PAIR_SCALE, 0, 2), work.pairs, n_strong)
             work.places[signal], work.units[signal] = BLOCK + n_strong, norm / np.float32(simd.PAIR_SCALE**2)
             n_strong += 1
     set_product(work.quads, atoms.quads, faint, (0, n_faint, atoms.n_atoms, (length + 3) // 4))

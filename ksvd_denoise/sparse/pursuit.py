@@ -46,6 +46,7 @@ def _project(atoms: Atoms, work: Workspace, signal: int, count: int) -> tuple[fl
         for entry in range(count):
             overlap = atoms.gram[work.chosen[signal, entry], atom]
             overlaps += simd.load(work.basis_columns, (entry, signal, start)) * overlap
+            # Once, and in this loop: on its own, the compiler would make it a slow gather.
             correlation -= work.weights[signal, entry] * overlap * np.float32(start == 0)
         overlaps = simd.where(simd.lane_numbers(overlaps) < count - start, overlaps, simd.filled(overlaps, 0))
         simd.store(work.overlaps, (signal, start), overlaps)
@@ -63,7 +64,7 @@ def _extend(work: Workspace, signal: int, count: int, scale: float, gain: float)
         for entry in range(start, count):
             row -= simd.load(work.basis, (entry, signal, start)) * work.overlaps[signal, entry]
         simd.store(work.basis, (count, signal, start), row * scale)
-        simd.store(work.basis_columns, (count, signal, start), zero)
+        simd.store(work.basis_columns, (count, signal, start), zero)  # no earlier basis vector holds this atom
         simd.store(work.weights, (signal, start), simd.where(lanes < count, weights, zero) + row * (scale * gain))
     for entry in range(count + 1):
         work.basis_columns[entry, signal, count] = work.basis[count, signal, entry]

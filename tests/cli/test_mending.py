@@ -23,6 +23,11 @@ def test_a_photo_s_own_glints_are_not_called_hot_pixels(ksvd):
     assert "--repair" not in ksvd(Path(__file__).parents[2] / "sample_images/noisy/camera.png", "out.png").err
 
 
+def test_heavy_salt_and_pepper_is_named(ksvd, rng):
+    salted = np.where(rng.random((64, 64)) < 0.3, rng.choice([0, 255], (64, 64)), noisy()).astype(np.uint8)
+    assert "--repair" in ksvd(save("in.png", salted), "out.png").err
+
+
 def test_outliers_are_kept_and_named_unless_repair_is_asked_for(ksvd):
     save("in.tif", with_hot_pixels(noisy()))
     assert "--repair" in ksvd("in.tif", "kept.tif").err and load("kept.tif").max() > 2500

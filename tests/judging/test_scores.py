@@ -115,3 +115,10 @@ def test_memory_does_not_follow_the_picture():
     _, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert most < 2 * clean.size
+
+
+@pytest.mark.parametrize("offset", [2, 100, 1e4])
+def test_ssim_far_from_the_reference(rng, offset):
+    clean = rng.random((40, 40))
+    expected = structural_similarity(clean, clean + offset, data_range=1)
+    assert score(image_of(clean), clean + offset).ssim == pytest.approx(expected, abs=1e-5)

@@ -76,3 +76,15 @@ def test_update_agrees_with_the_textbook_and_lowers_the_error(rng, exact):
     np.testing.assert_allclose(layout.rows[:30, :19], expected_atoms, atol=1e-4)
     np.testing.assert_allclose(residuals[:300, :19], signals - expected_codes @ expected_atoms, atol=1e-3)
     assert np.linalg.norm(residuals) < before
+
+
+@pytest.mark.parametrize("side", [8, 16, 32])
+def test_atoms_that_round_badly_still_reach_the_budget(rng, side):
+    atoms = rng.choice([-1, 1], (64, side**2)).astype(np.float32) / side
+    signals = [55, 4, 4] @ atoms[rng.integers(64, size=(200, 3))]
+    noise = rng.standard_normal(signals.shape)
+    signals += 0.999 * side * noise / np.linalg.norm(noise, axis=1, keepdims=True)
+    goal = Goal(max_error=side)
+    with Workers(1) as workers:
+        codes = encode(signals.astype(np.float32), lay_out(atoms, workers, rounded=True), goal, workers)
+    assert np.linalg.norm(signals - dense(codes, (200, 64)) @ atoms, axis=1).max() <= goal.max_error * 1.001

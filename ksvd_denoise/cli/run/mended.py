@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...engine.mending import count_plain_outliers
+from ...engine.mending import count_plain_outliers, outliers_in
 from ...engine.tasks import Request
 from ...engine.threads import Outcome
 from ...files.picture import Picture
@@ -13,7 +13,8 @@ from ...image.image import Image
 from ...image.marks import FILLED, REPAIRED
 
 _GLANCE = 320  # pixels across
-_MANY = 12  # outliers in that
+_MANY = 12  # plain outliers in that
+_CROWDED = 0.02  # of its pixels
 
 
 def count_marks(requests: Sequence[Request], outcomes: Sequence[Outcome]) -> tuple[int, int] | None:
@@ -32,7 +33,10 @@ def has_many_outliers(image: Image, sigma: float) -> bool:
     slices = image.slices
     cutout = image.cutout(slices[len(slices) // 2], image.layers[0]).at(0)
     middle = tuple(slice(max(extent - _GLANCE, 0) // 2, (extent + _GLANCE) // 2) for extent in cutout.pixels.shape[:2])
-    return count_plain_outliers(cutout.at(middle), sigma) >= _MANY
+    glance = cutout.at(middle)
+    outliers = outliers_in(glance)
+    # So much salt and pepper is itself measured as noise, and no longer stands out of it.
+    return bool(outliers.any(axis=0).mean() > _CROWDED) or count_plain_outliers(glance, outliers, sigma) >= _MANY
 
 
 def without_gaps(picture: Picture, outcome: Outcome) -> Picture:

@@ -19,7 +19,9 @@ class RememberingReader:
         self._readings: dict[Hashable, Reading | None] = {}
 
     def __call__(self, slices: Sequence[Cutout], sources: Sequence[Source], has_curve: bool) -> Reading | None:
-        contents = (zlib.crc32(np.ascontiguousarray(source.noisy).data) for source in sources)
+        contents = (
+            zlib.crc32(np.ascontiguousarray(each).data) for source in sources for each in source if each is not None
+        )
         key = (has_curve, *(each.pixels.shape for each in slices), *contents)
         if key not in self._readings:
             self._readings[key] = read_sample(slices, sources, has_curve)

@@ -20,7 +20,7 @@ _WINGS, _GROUND = 4, 16  # pixels
 _FLASH, _DIM = 4, 0.4  # slices to either side; the slope of a curve of about six photons
 _LEVEL_GROUND = 0.78  # sigmas between its darkest and brightest patches; noise alone gives 0.6
 _ONE_SIDED = 4  # photos and micrographs stay below 3, and star fields reach 10
-_DAMPING = 1 / 80  # of the variance: a shape that is fainter than this is not fitted
+_DAMPING = 1 / 140  # of the variance: a shape that is fainter than this is not fitted
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Search(NamedTuple):
 
 
 def make_search(round_: Round) -> Search:
-    extent, n_lots = round_.search_side, 1 << (_LOTS_A_MEMBER * round_.size).bit_length()
+    extent, n_lots = round_.search_side, max(1 << (_LOTS_A_MEMBER * round_.size).bit_length(), _WORD)
     offsets = np.arange(-extent, extent, dtype=np.float32)
     penalties = padded_copy(1 + np.sqrt(offsets[:, None] ** 2 + offsets**2) / round_.doubling)
     keys = aligned(round_up(extent * (extent + _SKEW) + simd.LANES, n_lots), np.int32)
