@@ -11,7 +11,6 @@ from .protocol import Options, main, print_table
 
 PICTURES = 1200
 SEED = 1000  # training uses 0
-UNSEEN = ("gb82_baby", "gb82_bulb", "gb82_girl")
 
 
 def change_in_decibels(pair: Pair) -> tuple[float, bool]:
@@ -36,7 +35,7 @@ def harm(options: Options) -> None:
     Harmed is more than 1 dB further from the truth than the input, or below 40 dB for a clean one. Scenes and noise
     are of every kind that training simulates, with other seeds, and with photos that the network has not seen.
     """
-    names = [*options.names("cbsd12"), *(f"training/{name}.webp" for name in UNSEEN)]
+    names = [*options.names("cbsd12"), *(f"training/{name}.webp" for name in scenes.HELD_OUT)]
     scenes.use_photos([options.load(name) for name in names])
     found: dict[str, list[tuple[float, bool]]] = {kind.__name__: [] for kind in KINDS}
     for number in range(options.count(PICTURES)):

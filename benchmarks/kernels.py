@@ -125,9 +125,10 @@ def polish_cases(image: np.ndarray) -> Iterator[Case]:
 
 
 def vector_share(kernel: Any) -> str:
-    """Of the floating-point arithmetic in the kernel's x86 assembly, the share that works on whole vectors."""
+    """Of the float arithmetic and integer products in the x86 assembly, the share that works on whole vectors."""
     assembly = "".join(kernel.inspect_asm().values())
     kinds = Counter(re.findall(r"\bv?(?:add|sub|mul|fn?m(?:add|sub)\d*)([ps])[sd]\b", assembly))
+    kinds["p"] += len(re.findall(r"\bv?p(?:dpw|madd)", assembly))
     return f"{kinds['p'] / kinds.total():.0%}" if kinds else "not x86"
 
 

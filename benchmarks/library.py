@@ -44,7 +44,9 @@ def coding(options: Options) -> None:
             "SPAMS": lambda: (
                 spams.omp(signals.T, atoms.T, L=sparsity, eps=0.0, lambda1=0.0, numThreads=usable_cores()).T
             ),
-            "scikit-learn": lambda: sparse_encode(signals, atoms, algorithm="omp", n_nonzero_coefs=sparsity),
+            "scikit-learn": lambda: sparse_encode(
+                signals, atoms, algorithm="omp", n_nonzero_coefs=sparsity, n_jobs=usable_cores()
+            ),
         }
         ours, *theirs = side_by_side(calls, options.rounds).values()
         residuals = ", ".join(f"{rms(signals - timing.result @ atoms):.3f}" for timing in (ours, *theirs))
@@ -61,7 +63,8 @@ def learning(options: Options) -> None:
     """`learn_dictionary`.
 
     128 atoms from 10,000 patches of 8x8. `MiniBatchDictionaryLearning` runs until it stops itself, and ours for as
-    many iterations as it needs to reach that error. Each dictionary is judged by OMP with 5 atoms a patch.
+    many iterations as it needs to reach that error. Each dictionary is judged by OMP with 5 atoms a patch, which is
+    our objective and not theirs.
     """
     signals, n_atoms, sparsity = patches(8, options.count(N_SIGNALS)), options.count(128), 5
 
@@ -78,14 +81,11 @@ def learning(options: Options) -> None:
     learn_dictionary(
         signals, n_atoms, sparsity=sparsity, tolerance=0, callback=lambda state: errors.append(error(state.atoms))
     )
-    needed = next((number for number, reached in enumerate(errors, 1) if reached <= target), len(errors))
+    needed = next(number for number, reached in enumerate(errors, 1) if reached <= target)
     calls = {"scikit-learn": theirs, f"ours, {needed} iterations": lambda: ours(needed)}
     timings = side_by_side(calls, options.slow_rounds, warm=False)
-    rows = [
-        [name, f"{error(timing.result):.4f}", f"{timing.seconds:.3f}", f"{timings['scikit-learn'].over(timing):.1f}x"]
-        for name, timing in timings.items()
-    ]
-    print_table(["method", "residual RMS", "seconds", "speed"], rows)
+    rows = [[name, f"{error(timing.result):.4f}", f"{timing.seconds:.3f}"] for name, timing in timings.items()]
+    print_table(["method", "residual RMS", "seconds"], rows)
 
 
 def estimator(options: Options) -> None:

@@ -45,7 +45,7 @@ def presets(options: Options) -> None:
 
     Mean PSNR in dB, and the gain over `bm3d` 4.0.3.
     """
-    on_record = recorded("bm3d.csv")
+    on_record = {} if options.run_bm3d else recorded("bm3d.csv")
 
     def row(folder: str, sigma: int) -> list[object]:
         pictures = {name: options.load(name) for name in options.names(folder)}

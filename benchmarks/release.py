@@ -19,7 +19,7 @@ from .peers import grey_photos
 from .processes import cost, run
 from .protocol import ROOT, Options, Timing, main, noisy, print_table, side_by_side
 
-RELEASE = "0e1a752"
+RELEASE = "0e1a752"  # version 0.1.0
 HEADER = ["work", "the release, s", "now, s", "speed"]
 _SERVE = """
 import pickle, sys

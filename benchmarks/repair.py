@@ -12,6 +12,7 @@ from .inputs import noisy_8_bit, photo_6mp
 from .protocol import Options, main, print_table, psnr, side_by_side
 
 SKY, READ_NOISE = 100, 5
+OBJECT_LIMIT = 1.5  # the best of seven on the narrow stars
 
 
 def photos(options: Options) -> list[np.ndarray]:
@@ -81,7 +82,8 @@ def rays(options: Options) -> None:
     """Cosmic rays on a simulated sky
 
     A ray is removed if under a fifth of its light is left. A star with no ray near is harmed if any pixel within two
-    of its centre is changed. astroscrappy is given the gain, the read noise and the stars' width. Neither denoises.
+    of its centre is changed. astroscrappy is given the gain and the read noise and, when tuned, the stars' width.
+    Neither denoises.
     """
     from astroscrappy import detect_cosmics
 
@@ -89,8 +91,10 @@ def rays(options: Options) -> None:
         sky, added, labels, centres = simulated_sky(128 if options.smoke else 1024, width)
         image, numbers = (sky + added).astype(np.float32), np.unique(labels)[1:]
         alone = tuple(centres[ndimage.maximum_filter(added, 9)[tuple(centres.T)] == 0].T)
+        peer = partial(detect_cosmics, image, readnoise=READ_NOISE, satlevel=np.inf)
         calls = {
-            "astroscrappy": lambda: detect_cosmics(image, readnoise=READ_NOISE, psffwhm=width, satlevel=np.inf)[1],
+            "astroscrappy": lambda: peer()[1],
+            "astroscrappy, tuned": lambda: peer(fsmode="convolve", psffwhm=width, objlim=OBJECT_LIMIT)[1],
             "--repair": partial(denoise, image, 0, repair=True),
         }
         found = []

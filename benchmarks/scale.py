@@ -106,7 +106,7 @@ def workers(options: Options) -> None:
 
         def array(cluster: LocalCluster, stack: np.ndarray) -> None:
             with Client(cluster):
-                denoise(da.from_array(stack, chunks=(1, -1, -1))).compute()
+                denoise(da.from_array(stack, chunks=(1, -1, -1)), axes="IYX").compute()
 
         save_folder(images, folder / "all")
         save_folder(images[:4], folder / "few")

@@ -51,6 +51,7 @@ def bm4d(options: Options) -> None:
         clean = load(options, name)
         image = noisy(clean, sigma)
         denoise(image, sigma)
+        bm4d.bm4d(image[:12, :32, :32], sigma)
         calls = {"theirs": partial(bm4d.bm4d, image, sigma), "ours": partial(denoise, image, sigma)}
         theirs, ours = side_by_side(calls, options.slow_rounds, warm=False).values()
         return [name, sigma, psnr(clean, theirs.result), psnr(clean, ours.result), f"{theirs.over(ours):.0f}x"]

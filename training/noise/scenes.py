@@ -22,7 +22,7 @@ _BUNDLED = (
     "grass",
     "text",
 )
-_HELD_OUT = ("gb82_baby", "gb82_bulb", "gb82_girl")  # with scikit-image's astronaut, gravel and motorcycle: for tests
+HELD_OUT = ("gb82_baby", "gb82_bulb", "gb82_girl")  # with scikit-image's astronaut, gravel and motorcycle: for tests
 _PHOTOS: list[np.ndarray] = []
 _CANVAS = 768
 
@@ -95,7 +95,7 @@ def _photos() -> list[np.ndarray]:
 
 def _training_photos() -> list[np.ndarray]:
     paths = sorted((Path(os.environ["KSVD_DATA"]) / "training").glob("*.webp"))
-    images = [cv2.imread(str(path))[..., ::-1] for path in paths if path.stem not in _HELD_OUT]
+    images = [cv2.imread(str(path))[..., ::-1] for path in paths if path.stem not in HELD_OUT]
     return images + [getattr(data, name)() for name in _BUNDLED]
 
 
