@@ -28,6 +28,7 @@ MARGIN_ACROSS = 16  # across slices, where searches are narrower
 _TYPICAL_SPAN = 215  # between the 1st and 99th percentile of a photo that runs from 0 to 255
 _NOISE_LEVELS = (1.0, 120.0)
 _SMALLEST_HALVED = 16  # pixels across
+_SHARED_SCALES = 600_000  # pixels: a larger tile has work for all threads, and holds one scale in memory at a time
 _COARSE_WORK = 0.2  # of restoring a scale and all below it
 _POLISH_WORK = 0.3
 _FULLY_TRUSTED = 9  # noise level: under fainter noise, the polish takes a picture's own grain for noise
@@ -122,7 +123,7 @@ def _restore_pyramid(planes: Planes, method: Method, recipe: Recipe, workers: Wo
         partial(_restore_scale, planes, method, recipe, workers, part(advance, 1 - _COARSE_WORK)),
         partial(_restore_pyramid, halved, method, coarse_recipe, workers, part(advance, _COARSE_WORK)),
     ]
-    noisy, _ = workers.map(call, steps)
+    noisy, _ = workers.map(call, steps, at_once=1 if fine[0].size > _SHARED_SCALES else 2)
     workers.map(
         lambda at: lend_low_frequencies(fine[at], coarse[at], shares[at[0]]), [at for at in sheets if shares[at[0]]]
     )

@@ -4,7 +4,6 @@ numba compiles one kernel at a time in a process. The two meet in its cache on d
 """
 
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from subprocess import DEVNULL, Popen
 
@@ -14,10 +13,8 @@ from ...compute.buffers import padded_wide
 from ...compute.jit import compiled_elsewhere
 from ...compute.workers import Workers
 from ...image.region import Region
-from ...presets import Recipe, Round, Settings
+from ...presets import Round, Settings
 from ...progress import ignore
-from ...restore.polish.correcting import polish
-from ...restore.polish.inputs import inputs_of
 from ...restore.polish.network import run_network
 from ...restore.pyramid import lend_low_frequencies
 from ...restore.refine.rounds import refine
@@ -27,11 +24,11 @@ from ...sparse.update import Rule, sort_by_atom, update_atoms
 from ..exiting import at_exit
 
 
-def _pyramid(_: Workers) -> None:
+def _pyramid(workers: Workers) -> None:
     lend_low_frequencies(np.ones((4, 4), np.float32), np.ones((2, 2), np.float32), 1)
 
 
-def _update(_: Workers) -> None:
+def _update(workers: Workers) -> None:
     users = sort_by_atom(empty_codes(0, np.dtype(np.float32)), 1)
     update_atoms(padded_wide(1, 1), 1, users, padded_wide(1, 1), Rule())
 
@@ -42,16 +39,15 @@ def _refine(workers: Workers) -> None:
 
 
 def _polish(workers: Workers) -> None:
-    planes = np.ones((1, 2, 2), np.float32)
-    polish(planes, planes, planes, Recipe(1, views=1), workers, ignore)
+    run_network("grey", np.zeros((1, 2, 2, 2), np.int16), workers, ignore)
 
 
-# In the order in which a run needs them, each with the modules whose kernels it compiles.
-_TRIALS: dict[str, tuple[Callable[[Workers], None], list[Callable]]] = {
-    "pyramid": (_pyramid, [lend_low_frequencies]),
-    "update": (_update, [update_atoms]),
-    "refine": (_refine, [refine]),
-    "polish": (_polish, [inputs_of, run_network, polish]),
+# By the module whose kernels each compiles, in the order in which a run needs them.
+_TRIALS = {
+    lend_low_frequencies.__module__: _pyramid,
+    update_atoms.__module__: _update,
+    refine.__module__: _refine,
+    run_network.__module__: _polish,
 }
 
 
@@ -68,10 +64,9 @@ def _start_helper(names: list[str]) -> None:
     line = [sys.executable, "-P", "-m", __name__, *names]  # -P: nothing is imported from the user's folder
     helper = Popen(line, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
     at_exit.callback(helper.kill)
-    modules = [function.__module__ for name in names for function in _TRIALS[name][1]]
-    compiled_elsewhere.update(dict.fromkeys(modules, lambda: helper.poll() is None))
+    compiled_elsewhere.update(dict.fromkeys(names, lambda: helper.poll() is None))
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        _TRIALS[name][0](Workers(1))
+        _TRIALS[name](Workers(1))

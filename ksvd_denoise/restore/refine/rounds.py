@@ -150,12 +150,13 @@ def _restore_group(state: State, plane: int, members: np.ndarray, rules: _Rules,
 
     gather(state.guide[plane], members, group)
     energy = centre(group)
-    if energy < rules.flat * ridge:
-        gather(partial, members, group)
+    is_flat = energy < rules.flat * ridge
+    if not is_flat:
+        fit_mixing(group, energy, ridge)
+    gather(partial, members, group)
+    if is_flat:
         mix_evenly(group)
     else:
-        fit_mixing(group, energy, ridge)
-        gather(partial, members, group)
         mix(group)
 
     sums, kept = canvas[SUMS], np.float32(rules.keep / left_in)
