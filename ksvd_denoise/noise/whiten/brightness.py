@@ -20,7 +20,8 @@ _WINGS, _GROUND = 4, 16  # pixels
 _FLASH, _DIM = 4, 0.4  # slices to either side; the slope of a curve of about six photons
 _LEVEL_GROUND = 0.78  # sigmas between its darkest and brightest patches; noise alone gives 0.6
 _ONE_SIDED = 4  # photos and micrographs stay below 3, and star fields reach 10
-_DAMPING = 1 / 140  # of the variance: a shape that is fainter than this is not fitted
+# Of the variance: a shape that is fainter than this is not fitted, since it may be noise that the result has kept.
+_SPOT_DAMPING, _ROUGH_DAMPING, _FLASH_DAMPING = 1 / 140, 1 / 40, 1 / 80
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,12 @@ class Light(Step):
                 variance = variance * (self.curve.floor + above * (self.curve.slope + self.curve.bend * above))
                 photon = photon + 2 * self.sigma**2 * self.curve.bend * above  # speckle is as skewed as few photons
             if self.has_spots:
-                _refit(result, _blurred(result, _WINGS), (original - result) * present, variance * (1 + self.is_rough))
+                damping = _ROUGH_DAMPING if self.is_rough else _SPOT_DAMPING
+                _refit(result, _blurred(result, _WINGS), (original - result) * present, damping * variance)
             if len(result) > _FLASH and self.curve and self.curve.slope > _DIM:  # flashes are spots in time
                 padded = np.pad(result, [(_FLASH, _FLASH), (0, 0), (0, 0)], "reflect")
                 lasting = np.lib.stride_tricks.sliding_window_view(padded, 2 * _FLASH + 1, axis=0).mean(axis=-1)
-                _refit(result, lasting, (original - result) * present, variance)
+                _refit(result, lasting, (original - result) * present, _FLASH_DAMPING * variance)
             if self.has_spots or (self.curve and self.curve.floor < 0.5):
                 _keep_wings(result, (original - result) * present, variance)
             if photon.any():
@@ -91,10 +93,10 @@ def _blurred(values: np.ndarray, radius: int) -> np.ndarray:
     return box_mean(box_mean(values, radius), radius)
 
 
-def _refit(result: np.ndarray, ground: np.ndarray, removed: np.ndarray, variance: np.ndarray) -> None:
+def _refit(result: np.ndarray, ground: np.ndarray, removed: np.ndarray, damping: np.ndarray) -> None:
     """Any denoiser lowers a faint spot, but keeps its shape. So that shape's height is fitted to the noisy pixels."""
     shape = np.maximum(result - ground, 0)
-    gain = _blurred(shape * removed, 2) / (_blurred(shape * shape, 2) + _DAMPING * variance + 1e-20)
+    gain = _blurred(shape * removed, 2) / (_blurred(shape * shape, 2) + damping + 1e-20)
     shape *= box_mean(gain, 1)
     result += shape - box_mean(shape, _GROUND)  # the light comes back from the ground that it was spread over
 
