@@ -11,7 +11,11 @@ from typing import NoReturn
 from .exiting import at_exit, run_and_exit
 
 _BLAS_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_M_ARENA_MAX = -8
+_GLIBC_OPTIONS = {
+    -8: 1,  # M_ARENA_MAX: with a heap for each thread, each would keep the tiles that it has freed
+    -3: 8 << 20,  # M_MMAP_THRESHOLD: a tile's planes would leave holes in the heap
+    -1: 32 << 20,  # M_TRIM_THRESHOLD: a small picture's memory stays for the next
+}
 
 
 def main() -> NoReturn:
@@ -19,9 +23,9 @@ def main() -> NoReturn:
     os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
     # The allocator hands blocks this large back at once. Pillow's usual ones would pile up in every thread.
     os.environ.setdefault("PILLOW_BLOCK_SIZE", "64m")
-    # glibc would keep a heap for each thread, and in each the tiles that it has freed.
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+        for option, value in _GLIBC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
     # Imports make some 200,000 objects that stay. Searching them for garbage would be a tenth of the start.
     gc.set_threshold(300_000)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):

@@ -78,7 +78,7 @@ def code_and_average(state: State, plane: int, coder: Coder, workers: Workers, a
     run = max(_OPERATIONS_A_CALL * spacing // (region.depth * region.width * atoms.n_atoms * atoms.length), 1)
 
     def paint(band: int) -> None:
-        work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), np.float32)
+        work = workers.scratch(make_workspace, atoms.n_atoms, atoms.length, goal.most_atoms(atoms), noisy.dtype)
         bottom = min((band + 1) * band_rows, last[1] + 1)
         for top in range(band * band_rows, bottom, run):
             _paint(noisy, state.sigmas[plane], (top, min(top + run, bottom)), rules, atoms, work, canvas)
