@@ -235,7 +235,8 @@ PRESETS = {
         ),
     ),
 }
-FILLING = replace(_FLAT_GUIDE, budget=0.8, recipes=(Recipe(math.inf, 5, _rounds([7], [32], 40, 1.0, flat=1.5)),))
+_FILLING_ROUND = _rounds([8], [48], search_side=40, ridge=0.7, flat=1.5, doubling=40)
+FILLING = replace(_FLAT_GUIDE, budget=0.8, recipes=(Recipe(math.inf, 3, _FILLING_ROUND),))
 """How a picture is denoised in each step of filling its holes."""
 DEFAULT_PRESET = "balanced"
 _LONGEST_CUBIC = 512  # voxels in a patch
