@@ -59,7 +59,7 @@ def on_onnxruntime() -> Method:
 def on_pytorch(dtype: str = "float32") -> Method:
     import torch
 
-    def tensor(array: np.ndarray) -> "torch.Tensor":
+    def tensor(array: np.ndarray) -> torch.Tensor:
         layout = torch.channels_last if array.ndim == 4 else torch.contiguous_format
         return torch.from_numpy(array).to(getattr(torch, dtype), memory_format=layout)
 

@@ -1,13 +1,9 @@
 """Speed beside other denoisers, in the same run. Each ratio is the median over pictures and rounds."""
 
-import os
-import pickle
-import subprocess
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -80,31 +76,20 @@ def network(options: Options) -> None:
     print_table(["method", "seconds", "time over that of `balanced`"], rows)
 
 
-@contextmanager
-def vapoursynth_bm3d() -> Iterator[Callable[..., np.ndarray] | None]:
-    """`vapoursynth_peer.denoise`, in another process: its time includes the pipe. None if there is no such Python."""
-    python = os.environ.get("VAPOURSYNTH_PYTHON")
-    if not python:
-        print("Not run: use `make bench-vapoursynth`, or name a Python that has it in VAPOURSYNTH_PYTHON.\n")
-        yield None
-        return
-    script = Path(__file__).with_name("vapoursynth_peer.py")
-    with subprocess.Popen([python, "-P", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+def vapoursynth_bm3d() -> Callable[..., np.ndarray] | None:
+    if not find_spec("vapoursynth"):
+        print("Not run: this peer has wheels for x86-64 only.\n")
+        return None
+    from .vapoursynth_peer import denoise
 
-        def peer(*arguments: object) -> np.ndarray:
-            pickle.dump(arguments, process.stdin)
-            process.stdin.flush()
-            return pickle.load(process.stdout)
-
-        yield peer
+    return denoise
 
 
 def vapoursynth(options: Options) -> None:
     """`fast` beside the AVX2 BM3D of `vapoursynth-bm3dcpu` 2.17, each on one thread."""
-    with vapoursynth_bm3d() as peer:
-        if peer:
-            methods = {"vapoursynth-bm3dcpu": peer, "fast": ours("fast", threads=1)}
-            print_race(race(methods, grey_photos(options), 25, options.rounds), "512x512, sigma 25")
+    if peer := vapoursynth_bm3d():
+        methods = {"vapoursynth-bm3dcpu": peer, "fast": ours("fast", threads=1)}
+        print_race(race(methods, grey_photos(options), 25, options.rounds), "512x512, sigma 25")
 
 
 def threads(options: Options) -> None:

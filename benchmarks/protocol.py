@@ -111,7 +111,7 @@ class Timing:
     def seconds(self) -> float:
         return median(self.times)
 
-    def over(self, other: "Timing") -> float:
+    def over(self, other: Timing) -> float:
         """How many times as long this took: the median of each round's ratio."""
         return median(mine / theirs for mine, theirs in zip(self.times, other.times, strict=True))
 

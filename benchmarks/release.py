@@ -41,7 +41,7 @@ def homes() -> dict[str, Path]:
     if not folder.exists():
         archive = subprocess.check_output(["git", "archive", RELEASE, "ksvd_denoise"], cwd=ROOT)
         with tarfile.open(fileobj=BytesIO(archive)) as files:
-            files.extractall(folder, filter="data")
+            files.extractall(folder)
     return {"release": folder, "now": ROOT}
 
 

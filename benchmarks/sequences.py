@@ -65,23 +65,20 @@ def vapoursynth(options: Options) -> None:
 
     Both use every core. For each sequence the peer has the radius and the sigma that give its highest PSNR.
     """
-    with vapoursynth_bm3d() as peer:
+    if not (peer := vapoursynth_bm3d()):
+        return
 
-        def row(name: str) -> list[object]:
-            clean = load(options, name)
-            image = noisy(clean, 25)
-            tried = product(options.few([1, 2, 3]), options.few([1.2, 1.5, 2.0]))
-            radius, gain = max(tried, key=lambda each: psnr(clean, peer(image, 25, *each)))
-            calls = {
-                "theirs": partial(peer, image, 25, radius, gain),
-                "ours": partial(denoise, image, 25, preset="fast"),
-            }
-            theirs, ours = side_by_side(calls, options.rounds).values()
-            scores = [psnr(clean, each.result) for each in (theirs, ours)]
-            return [name, f"{radius}, {gain}", *scores, f"{theirs.over(ours):.1f}x"]
+    def row(name: str) -> list[object]:
+        clean = load(options, name)
+        image = noisy(clean, 25)
+        tried = product(options.few([1, 2, 3]), options.few([1.2, 1.5, 2.0]))
+        radius, gain = max(tried, key=lambda each: psnr(clean, peer(image, 25, *each)))
+        calls = {"theirs": partial(peer, image, 25, radius, gain), "ours": partial(denoise, image, 25, preset="fast")}
+        theirs, ours = side_by_side(calls, options.rounds).values()
+        scores = [psnr(clean, each.result) for each in (theirs, ours)]
+        return [name, f"{radius}, {gain}", *scores, f"{theirs.over(ours):.1f}x"]
 
-        if peer:
-            print_table(["", "its radius and gain", "V-BM3D", "fast", "speed"], map(row, options.few(NAMES)))
+    print_table(["", "its radius and gain", "V-BM3D", "fast", "speed"], map(row, options.few(NAMES)))
 
 
 def calcium_movie(n_frames: int, side: int) -> tuple[np.ndarray, np.ndarray]:

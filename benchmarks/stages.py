@@ -41,7 +41,7 @@ def stages(options: Options) -> None:
 
     def score(settings: Settings, pictures: list) -> float:
         results = (run_on_threads(Request(image_of(noisy(clean, 25)), 25, settings)).array for clean in pictures)
-        return fmean(map(psnr, pictures, results))
+        return fmean(map(psnr, pictures, results, strict=True))
 
     rows = ([name, *(score(settings, each) for each in sets.values())] for name, settings in variants.items())
     print_table(["", *sets], rows)

@@ -1,8 +1,6 @@
-"""The AVX2 BM3D and V-BM3D, run as a script by another Python: pickled pictures in, pickled results out."""
+"""The AVX2 BM3D and V-BM3D of `vapoursynth-bm3dcpu`."""
 
 import os
-import pickle
-import sys
 
 import numpy as np
 import vapoursynth
@@ -13,7 +11,7 @@ core = vapoursynth.core
 def denoise(noisy: np.ndarray, sigma: float, radius: int = 0, gain: float = 1.35) -> np.ndarray:
     """Two passes. A picture gets one thread, and the settings where its PSNR is highest; a sequence every core."""
     frames = noisy.reshape(-1, *noisy.shape[-2:])
-    core.num_threads = os.cpu_count() if radius else 1
+    core.num_threads = os.process_cpu_count() if radius else 1
 
     def fill(n: int, f: vapoursynth.VideoFrame) -> vapoursynth.VideoFrame:  # called by these names
         frame = f.copy()
@@ -26,9 +24,3 @@ def denoise(noisy: np.ndarray, sigma: float, radius: int = 0, gain: float = 1.35
     settings = {"sigma": gain * sigma, "block_step": 3, "bm_range": 16, "radius": radius}
     result = bm3d(source, ref=bm3d(source, **settings), **settings)
     return np.reshape([np.array(frame[0]) for frame in result.frames()], noisy.shape) * 255
-
-
-if __name__ == "__main__":
-    while sys.stdin.buffer.peek():
-        pickle.dump(denoise(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-        sys.stdout.buffer.flush()

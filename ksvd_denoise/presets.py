@@ -76,7 +76,7 @@ class Settings:
     filling_steps: int = 8
     patch_depth: int = 1
     least_weight: float = 0.0  # in sigmas: a code also ends where its next atom would have less
-    cubic: "Settings | None" = None  # how patches that go through several slices are learned and coded
+    cubic: Settings | None = None  # how patches that go through several slices are learned and coded
 
     def __post_init__(self) -> None:
         check_number("strength", self.strength, 0, MOST_STRENGTH)
@@ -107,7 +107,7 @@ class Settings:
         suited = (each for each in self.recipes if each.way == way and not (is_plain and each.only_real))
         return next(recipe for recipe in suited if noise_level <= recipe.up_to)
 
-    def for_depth(self, depth: int) -> "Settings":
+    def for_depth(self, depth: int) -> Settings:
         """With patches that go through `depth` slices."""
         return replace(self.cubic or self, patch_depth=depth) if depth > 1 else self
 

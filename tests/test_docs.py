@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,8 @@ def test_no_example_is_missed():
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_an_example_runs_and_checks_its_result(code, tmp_path, monkeypatch):
     assert code.splitlines()[-1].startswith("assert ")
+    if "import h5py" in code and sys.version_info >= (3, 15):
+        pytest.importorskip("h5py", reason="h5py has no wheel for this Python")
     monkeypatch.chdir(tmp_path)
     script = tmp_path / "example.py"
     script.write_text(code, encoding="utf-8")

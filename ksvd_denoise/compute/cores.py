@@ -11,7 +11,7 @@ _CGROUP = Path("/sys/fs/cgroup")
 
 def usable_cores() -> int:
     """The cores that this process may really use: its affinity mask, within a container's CPU quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return min(cores, cpu_quota(_CGROUP) or cores)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -19,7 +19,6 @@ from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.core.types import unliteral
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Real = float | np.float32
 
 # Not `fastmath=True`: that would also assume away NaN and infinity.
@@ -74,7 +73,7 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
     # numba's cache notices edits to the kernel's own file only, so its name carries its callees' sources.
     function.__qualname__ += f"_{_stamp(*function.__module__.split('.')[1:2]):08x}"
@@ -102,7 +101,7 @@ class _StepCompiler(Compiler):
         return super().define_pipelines()
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a part of a kernel. It cannot allocate, and so counts no references.
 
     It is always inlined. A call would pass each array as a dozen words and, in the process that compiled it, would

@@ -4,13 +4,11 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from ..checks import check_count
 from .cores import usable_cores
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _MAX_THREADS = 1024
 
 
@@ -62,7 +60,7 @@ class Workers:
                 helper.join()
             self._stopped = _ShutDown  # an exception's traceback would keep the run's arrays alive, in a cycle
 
-    def map(
+    def map[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item], at_once: int = _MAX_THREADS
     ) -> list[Result]:
         """The results in the order of the items, which are also started in that order."""
@@ -81,7 +79,7 @@ class Workers:
             self._maps.remove(call)
         return [call.results[index] for index in range(len(items))]
 
-    def scratch(self, make: Callable[..., Result], *arguments: Hashable) -> Result:
+    def scratch[Result](self, make: Callable[..., Result], *arguments: Hashable) -> Result:
         """`make(*arguments)`, made once for each thread: working memory for a kernel."""
         made = vars(self._local)
         if (make, arguments) not in made:

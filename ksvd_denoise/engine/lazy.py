@@ -31,7 +31,7 @@ def run_on_dask(request: Request, threads: int | None) -> Any:
         return da.block([[[block(region)] for region in row] for _, row in rows])
 
     noises = [after(request.sigma, task) for task in noise_tasks]
-    slices = [da.concatenate(list(map(layer_of, row, noises)), axis=-1) for row in chains]
+    slices = [da.concatenate(list(map(layer_of, row, noises, strict=True)), axis=-1) for row in chains]
     if (place := image.sequence_place) is None:
         samples = da.concatenate(slices).reshape(image.samples.shape)
     else:

@@ -30,7 +30,7 @@ class Tile(NamedTuple):
     def restored(self) -> Region:
         return self.core.grown(MARGIN, self.outer)
 
-    def slice_at(self, front: int) -> "Tile":
+    def slice_at(self, front: int) -> Tile:
         """As the tile of a picture on its own."""
         at = front - self.outer.front
         outer, core = (region._replace(front=front, depth=1) for region in (self.outer, self.core))

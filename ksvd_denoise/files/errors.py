@@ -37,7 +37,7 @@ def explained(failure: str) -> Iterator[None]:
     """
     try:
         yield
-    except (FileError, BrokenPipeError):
+    except FileError, BrokenPipeError:
         raise
     except MemoryError as error:
         raise FileError("not enough memory for this picture") from error

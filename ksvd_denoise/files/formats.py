@@ -38,7 +38,7 @@ class Format:
     gzipped: bool = False  # the whole file is; the signature and the codec see it unpacked
 
     @property
-    def for_output(self) -> "Format":
+    def for_output(self) -> Format:
         """What a picture of this format is written as, unless the user chooses."""
         return self if self.writable else TIFF
 

@@ -41,13 +41,13 @@ class Picture:
     lossless: bool = False  # whether a format that is usually lossy stored it exactly
     animation: Animation | None = None
     metadata: Metadata = field(default_factory=Metadata)
-    more: tuple["Picture", ...] = ()  # further images in the file: TIFF series of another size, FITS extensions
+    more: tuple[Picture, ...] = ()  # further images in the file: TIFF series of another size, FITS extensions
     losses: tuple[str, ...] = ()  # what has been left behind so far; `write` returns these with its own
     notes: tuple[str, ...] = ()  # what had to be decided in reading it, for the user to know
     history: str = ""  # what was done to the pixels, for a format that records it
 
     @classmethod
-    def from_array(cls, array: np.ndarray, format: Format, axes: str | None = None) -> "Picture":
+    def from_array(cls, array: np.ndarray, format: Format, axes: str | None = None) -> Picture:
         """By default, with the axes that the shape suggests."""
         axes = axes or guess_axes(array.shape)
         pixels = arrange(array, axes)
@@ -57,17 +57,17 @@ class Picture:
         )
 
     @classmethod
-    def from_channels(cls, pixels: np.ndarray, format: Format) -> "Picture":
+    def from_channels(cls, pixels: np.ndarray, format: Format) -> Picture:
         """The last axis is grey, grey and alpha, RGB or RGBA."""
         alpha = pixels.shape[-1] in (2, 4)
         return cls(pixels, format, "rgb" if pixels.shape[-1] > 2 else "grey", int(alpha), alpha)
 
     @classmethod
-    def from_parts(cls, parts: Sequence["Picture"]) -> "Picture":
+    def from_parts(cls, parts: Sequence[Picture]) -> Picture:
         return replace(parts[0], more=tuple(parts[1:]))
 
     @property
-    def parts(self) -> tuple["Picture", ...]:
+    def parts(self) -> tuple[Picture, ...]:
         """Each image of the file on its own; nearly always just one."""
         return (replace(self, more=()), *self.more) if self.more else (self,)
 
@@ -132,18 +132,18 @@ class Picture:
         for_viewing = self.colour in ("rgb", "cmyk") or self.format.lossy or bool(self.metadata.icc)
         return for_viewing and self.format != NPY and not self.metadata.native.marks_measurements()
 
-    def without_guessed_alpha(self) -> "Picture":
+    def without_guessed_alpha(self) -> Picture:
         """With every channel to be denoised, unless the file really says that one is alpha."""
         bands = replace(self, colour="bands", n_extra=0, alpha=False) if self.colour_is_guess and self.alpha else self
         return replace(bands, more=tuple(part.without_guessed_alpha() for part in self.more))
 
-    def stripped(self) -> "Picture":
+    def stripped(self) -> Picture:
         """Without descriptive metadata. Profile, orientation and scale stay, since they are its look."""
         more = tuple(part.stripped() for part in self.more)
         with explained("its metadata is damaged"):
             return replace(self, metadata=self.metadata.stripped(), more=more)
 
-    def bare(self, samples: np.ndarray) -> "Picture":
+    def bare(self, samples: np.ndarray) -> Picture:
         """A picture of these samples that is laid out, turned and timed like this one, and says nothing else."""
         pixels = samples.reshape(*self.pixels.shape[:-1], self.n_channels)
         metadata = Metadata(self.metadata.orientation, native=self.metadata.native.layout_only())
@@ -153,15 +153,15 @@ class Picture:
         is_relabelled = self.filed_axes and not self.n_extra
         return replace(bare, stored_axes=self.stored_axes, filed_axes=self.filed_axes) if is_relabelled else bare
 
-    def upright(self) -> "Picture":
+    def upright(self) -> Picture:
         """A view with the pixels turned as a viewer shows them."""
         return replace(self, pixels=upright(self.pixels, self.metadata.orientation), metadata=self.metadata.upright())
 
-    def in_row_order_of(self, format: Format) -> "Picture":
+    def in_row_order_of(self, format: Format) -> Picture:
         """Arrays keep their rows as they are stored. Every other format begins at the top."""
         if not self.bottom_up or format in (FITS, NPY):
             return self
         return replace(self, pixels=self.pixels[..., ::-1, :, :], bottom_up=False)
 
-    def losing(self, *losses: str) -> "Picture":
+    def losing(self, *losses: str) -> Picture:
         return replace(self, losses=self.losses + losses)

@@ -23,10 +23,10 @@ class Cutout(NamedTuple):
         depth, height, width, _ = self.pixels.shape
         return Region(0, 0, height, width, 0, depth)
 
-    def channels(self, span: slice) -> "Cutout":
+    def channels(self, span: slice) -> Cutout:
         return self._replace(pixels=self.pixels[..., span])
 
-    def at(self, index: Any) -> "Cutout":
+    def at(self, index: Any) -> Cutout:
         valid, holes = (None if flags is None else flags[index] for flags in (self.valid, self.holes))
         return Cutout(self.pixels[index], valid, self.limits, holes, self.repairs)
 

@@ -42,15 +42,15 @@ class Image:
     holes: Any = None  # where pixels without data are to be filled in; broadcasts as `valid` does
     repairs: bool = False  # whether outliers are to be found and filled in
 
-    def like(self, array: Any) -> "Image":
+    def like(self, array: Any) -> Image:
         """Another array of the same shape and meaning."""
         return replace(self, array=array)
 
-    def without(self, masked: Any) -> "Image":
+    def without(self, masked: Any) -> Image:
         """With no data where `masked`, of the array's shape, is set."""
         return replace(self, valid=~masked if self.valid is None else ~masked & self.whole_valid())
 
-    def mending(self, fill: Any, repair: bool) -> "Image":
+    def mending(self, fill: Any, repair: bool) -> Image:
         """`fill` is True for all pixels without data, or else marks pixels to fill, whatever they hold."""
         if fill is None or np.ndim(fill) == 0:
             return replace(self, holes=np.True_ if fill else None, repairs=bool(repair))

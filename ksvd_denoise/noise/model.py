@@ -53,7 +53,7 @@ class LayerNoise:
         """Whether neighbouring pixels share their noise, as after demosaicing, resizing or JPEG."""
         return any(plane[1] > 0.6 * plane[0] for plane in self.levels)
 
-    def resembles(self, other: "LayerNoise") -> bool:
+    def resembles(self, other: LayerNoise) -> bool:
         """Whether both could be readings of the same noise."""
         if len(self.levels) != len(other.levels):
             return False
@@ -102,8 +102,8 @@ class NoiseModel:
         firsts = np.cumsum([0, *(len(layer.levels) for layer in self.layers)])
         return tuple(layer for layer, first in zip(self.layers, firsts, strict=False) if first in planes)
 
-    def steadied(self, previous: "NoiseModel | None") -> "NoiseModel":
+    def steadied(self, previous: NoiseModel | None) -> NoiseModel:
         """For the next frame of a stream: the previous model, unless the noise has really changed."""
         if previous is None or len(previous.layers) != len(self.layers):
             return self
-        return previous if all(map(LayerNoise.resembles, self.layers, previous.layers)) else self
+        return previous if all(map(LayerNoise.resembles, self.layers, previous.layers, strict=True)) else self

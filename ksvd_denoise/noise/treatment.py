@@ -140,7 +140,7 @@ def _for_measured_noise(
             levels = [maps.stacked([next(found) for _ in cutout.pixels]) for cutout in sample]
             maps = maps._replace(known=(sample[0].pixels.shape, levels[0]) if len(sample) == 1 else None)
         treatment = treatment._replace(maps=maps)
-    return treatment, list(map(_planes, sources, levels))
+    return treatment, list(map(_planes, sources, levels, strict=True))
 
 
 def _steadied(levels: np.ndarray) -> np.ndarray:

@@ -32,11 +32,11 @@ class Dictionary:
         """Slices, rows and columns."""
         return self.patch_depth, self.patch_size, self.patch_size
 
-    def for_planes(self, planes: range) -> "Dictionary":
+    def for_planes(self, planes: range) -> Dictionary:
         chosen = np.minimum(planes, len(self.atoms) - 1)
         return Dictionary(self.atoms[chosen], self.usage[chosen], patch_depth=self.patch_depth)
 
-    def at_most(self, depth: int) -> "Dictionary":
+    def at_most(self, depth: int) -> Dictionary:
         """For fewer slices than an atom has: of each atom, the run of slices that varies most."""
         if depth >= self.patch_depth:
             return self
@@ -48,7 +48,7 @@ class Dictionary:
         return replace(self, atoms=unit_rows(rows).reshape(*self.usage.shape, -1), patch_depth=depth)
 
     @classmethod
-    def joined(cls, parts: Sequence["Dictionary"]) -> "Dictionary":
+    def joined(cls, parts: Sequence[Dictionary]) -> Dictionary:
         """The planes of each in turn. The first stands in for any whose atoms have another shape."""
         alike = [part if part.atoms.shape[1:] == parts[0].atoms.shape[1:] else parts[0] for part in parts]
         atoms, usage, errors, counts, depths = zip(*(vars(part).values() for part in alike), strict=True)

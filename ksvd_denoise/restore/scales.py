@@ -49,7 +49,7 @@ class Planes(NamedTuple):
     cell: int = CELL  # pixels for each value of a map
     missing: np.ndarray | None = None  # of a sample: the gaps, which `values` has filled
 
-    def slice_at(self, front: int) -> "Planes":
+    def slice_at(self, front: int) -> Planes:
         """A view, as a picture on its own."""
         at = slice(front - self.outer.front, front - self.outer.front + 1)
         outer, core = (region._replace(front=0, depth=1) for region in (self.outer, self.core))

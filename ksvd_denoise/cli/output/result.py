@@ -49,10 +49,10 @@ class Result:
     has_outliers: bool = False  # many, which were left in
     doubt: str | None = None  # why the user's sigma looks wrong
     notes: tuple[str, ...] = ()  # what had to be assumed about the file
-    comparison: "Comparison | None" = None
+    comparison: Comparison | None = None
     residual_gain: float | None = None
-    entry: "Entry | None" = None
-    dictionary: "Dictionary | None" = None  # only if it is to be saved or drawn
+    entry: Entry | None = None
+    dictionary: Dictionary | None = None  # only if it is to be saved or drawn
 
     def describe(self) -> str:
         size = f"{self.width}x{self.height}" + (f"x{self.slices}" if self.slices > 1 else "")
@@ -75,7 +75,7 @@ class Failure:
     without_folders: str | None = None  # for a report, which may be sent to others
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
+    def of(cls, error: BaseException) -> Failure:
         if isinstance(error, PlaceError):
             return cls(str(error), error.without_folders)
         if isinstance(error, FileError):

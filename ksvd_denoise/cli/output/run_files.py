@@ -67,7 +67,7 @@ class RunFiles:
         if self._n_done and self._plan.atlas:
             self._write_atlas(self._plan.atlas)
 
-    def _dictionary_for(self, path: Path) -> "Dictionary":
+    def _dictionary_for(self, path: Path) -> Dictionary:
         if self._first is None:
             raise FileError(f"{path}: not written: with no noise to remove, no dictionary was learned")
         return self._first[1]
@@ -96,7 +96,7 @@ class RunFiles:
         in_order = [entries[name] for name in sorted(sorted(entries), key=natural)]
         save(index_page(in_order, Path(self._options.paths[-1]).resolve().name), path)
 
-    def _earlier_entries(self, index: Path) -> Iterator["Entry"]:
+    def _earlier_entries(self, index: Path) -> Iterator[Entry]:
         """Those of a resumed run's files, then the better ones that pages carry, whatever the inputs are now."""
         from ...judging.report.index import Entry, entry_in
 

@@ -56,7 +56,7 @@ class Plan:
             yield from ((path, kind, job) for kind in JOB_OUTPUTS if (path := getattr(job, kind)))
         yield from ((path, kind, None) for kind in RUN_OUTPUTS if (path := getattr(self, kind)))
 
-    def without_existing(self) -> "Plan":
+    def without_existing(self) -> Plan:
         """What is left to do of an earlier run. No file is replaced; the JSON lines and the index are continued."""
         done = {job for job in self.jobs if holds_something(job.target)}
         dropped = _drop_existing(self, ("index", "atlas", "save_dictionary"))

@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...files.errors import FileError, one_line, silence_libraries
 from ...progress import Listener, Progress
@@ -38,7 +38,6 @@ except ImportError as error:
         '(or, in the project\'s folder, pip install ".[cluster]")'
     ) from error
 
-Record = TypeVar("Record", Job, Options)
 
 CONNECT_SECONDS = 4
 FILES_AHEAD = 4096  # submitted and not finished: enough for any cluster, and an archive is not one huge graph
@@ -131,7 +130,7 @@ def _result_of(future: distributed.Future) -> Result | Failure:
     return Failure.of(error) if error else future.result()
 
 
-def _absolute(record: Record) -> Record:
+def _absolute[Record: (Job, Options)](record: Record) -> Record:
     """Workers have working directories of their own."""
     paths: dict[str, Any] = {name: path.absolute() for name, path in vars(record).items() if isinstance(path, Path)}
     return replace(record, **paths)

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ...engine.sequence import denoise_sequence
 from ...engine.tasks import Request
@@ -12,16 +12,14 @@ from ...image.image import Image
 from ..options import Options
 from .steps import result_dtype
 
-Frame = TypeVar("Frame")
 
-
-class Step(NamedTuple, Generic[Frame]):
+class Step[Frame](NamedTuple):
     frame: Frame
     outcomes: list[Outcome]  # one for each sequence
     seconds: float  # spent denoising since the step before
 
 
-def denoise_in_step(
+def denoise_in_step[Frame](
     frames: Iterator[Frame],
     images_of: Callable[[Frame], Sequence[Image]],
     requests: Sequence[Request],

@@ -53,4 +53,4 @@ class Denoised:
     outcomes: list[Outcome]  # one for each image
     result: Result
     saved: np.ndarray | None = None  # the first outcome's array as a lossy output holds it, if that is to be judged
-    compression: "Compression | None" = None
+    compression: Compression | None = None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from ...engine.stream import Stream
 from ...files.codecs import capacity_of
@@ -20,8 +20,6 @@ from ..plan.plan import Job
 from .job import run_video_job
 from .records import Common, Denoised, Follow, Loaded
 from .steps import deliver, denoise, load
-
-Item = TypeVar("Item")
 
 
 def run_stream(job: Job, common: Common, threads: int, follow: Follow) -> Iterator[Result | Failure]:
@@ -81,7 +79,7 @@ def _deliver_frames(frames: Iterator[Denoised], job: Job, options: Options) -> I
             job = replace(job, page=None)  # the report shows the first frame
 
 
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+def _ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """The same items, made on another thread while the one before is used."""
     handover: queue.Queue[tuple[Item] | Exception | None] = queue.Queue(maxsize=1)
 

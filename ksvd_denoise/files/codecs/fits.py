@@ -208,5 +208,5 @@ def _header_bytes(header: fits.Header) -> bytes:
 def _card_text(card: fits.Card) -> str:
     try:
         return str(card.image)
-    except (fits.VerifyError, ValueError):  # astropy cannot parse it, so it cannot have changed either
+    except fits.VerifyError, ValueError:  # astropy cannot parse it, so it cannot have changed either
         return str(card._image)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from io import BytesIO
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -16,10 +16,8 @@ from ..picture import Picture
 
 DEFAULT_QUALITY = 95
 
-Opened = TypeVar("Opened", bound=Image.Image)
 
-
-def open_image(plugin: Callable[[BinaryIO], Opened], file: BinaryIO, max_pixels: int) -> Opened:
+def open_image[Opened: Image.Image](plugin: Callable[[BinaryIO], Opened], file: BinaryIO, max_pixels: int) -> Opened:
     """Parse the header with one named plugin, and check the size."""
     # Pillow's own limit is global, and would refuse a 200-megapixel photo. It is only ever raised.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS, max_pixels)

@@ -3,7 +3,6 @@
 That is about three times as fast as libpng's quickest setting, and smaller on photos and graphics alike.
 """
 
-import ctypes
 import math
 import struct
 from collections.abc import Iterator, Sequence
@@ -87,8 +86,6 @@ def _decode(head: Sequence[Chunk], data: Sequence[bytes], size: bytes | None = N
     try:
         return np.atleast_3d(imagecodecs.png_decode(b"".join([SIGNATURE, *(chunk.packed() for chunk in bare)])))
     except (imagecodecs.PngError, UnicodeDecodeError) as error:  # libpng's message may be garbled on its way
-        # imagecodecs releases None once too often here, and Python 3.11 aborts when its count runs out.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(None))
         raise FileError("damaged PNG file (its image data cannot be decoded)") from error
 
 

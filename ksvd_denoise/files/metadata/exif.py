@@ -25,7 +25,7 @@ class Exif:
     has_thumbnail: bool = False
 
     @classmethod
-    def parse(cls, block: bytes | None) -> "Exif":
+    def parse(cls, block: bytes | None) -> Exif:
         """A missing or unreadable block has no fields."""
         if not block or len(block) < 8 or block[:4] not in _HEADERS.values():
             return cls({}, Layout())
@@ -59,12 +59,12 @@ class Exif:
         child = self.fields.get(EXIF)
         return isinstance(child, dict) and bool(_JPEG_START.search(ifd.bytes_of(child.get(MAKER_NOTE))))
 
-    def oriented(self, orientation: int) -> "Exif":
+    def oriented(self, orientation: int) -> Exif:
         if orientation == self.orientation:
             return self
         return Exif(self.fields | {ORIENTATION: self.layout.field(SHORT, orientation)}, self.layout)
 
-    def transposed(self) -> "Exif":
+    def transposed(self) -> Exif:
         """With what it says of the width said of the height, and the reverse."""
 
         def swapped(directory: Directory) -> Directory:
@@ -75,7 +75,7 @@ class Exif:
 
         return Exif(swapped(self.fields), self.layout)
 
-    def cropped(self, width: int, height: int) -> "Exif":
+    def cropped(self, width: int, height: int) -> Exif:
         def updated(directory: Directory, sizes: dict[int, int]) -> Directory:
             return directory | {tag: self.layout.field(LONG, sizes[tag]) for tag in sizes if tag in directory}
 
@@ -86,7 +86,7 @@ class Exif:
                 del child[MAKER_NOTE]
         return Exif(fields, self.layout)
 
-    def colour_space_only(self) -> "Exif":
+    def colour_space_only(self) -> Exif:
         """Cameras mark Adobe RGB here, with no profile: by these tags alone does a viewer know."""
         child = self.fields.get(EXIF)
         if isinstance(child, dict) and isinstance(interop := child.get(INTEROP), dict):

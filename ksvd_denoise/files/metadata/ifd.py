@@ -7,7 +7,7 @@ import os
 import struct
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import BinaryIO, NamedTuple
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, DOUBLE, IFD, LONG8, IFD8 = 1, 2, 3, 4, 5, 7, 12, 13, 16, 18
 EXIF, GPS, INTEROP, MAKER_NOTE = 34665, 34853, 40965, 37500
@@ -31,7 +31,7 @@ class Field:
         return len(self.data) // struct.calcsize("=" + _FORMATS[self.type])
 
 
-Directory: TypeAlias = dict[int, "Field | Directory"]
+type Directory = dict[int, Field | Directory]
 
 
 class Layout(NamedTuple):
@@ -55,7 +55,7 @@ class Layout(NamedTuple):
     def field(self, type: int, *numbers: float) -> Field:
         return Field(type, struct.pack(f"{self.order}{len(numbers)}{_FORMATS[type][0]}", *numbers))
 
-    def numbers(self, value: "Field | Directory | None") -> Sequence[float]:
+    def numbers(self, value: Field | Directory | None) -> Sequence[float]:
         """A rational gives two; anything but a field gives none."""
         if not isinstance(value, Field):
             return ()

@@ -44,7 +44,7 @@ class Native:
         """Without whatever describes the picture rather than shapes its look."""
         return self
 
-    def layout_only(self) -> "Native":
+    def layout_only(self) -> Native:
         """What still holds for other samples in the same places, such as a residual's."""
         return Native()
 
@@ -92,7 +92,7 @@ class Metadata:
     colour_codes: ColourCodes = field(default_factory=ColourCodes)
     native: Native = Native()
 
-    def with_exif(self, block: bytes | None) -> "Metadata":
+    def with_exif(self, block: bytes | None) -> Metadata:
         """With this EXIF, and the orientation that it gives."""
         block = block.removeprefix(b"Exif\0\0") if block else None
         return replace(self, exif=block, orientation=Exif.parse(block).orientation)
@@ -107,11 +107,11 @@ class Metadata:
         lines = [text if key == "Comment" else f"{key}: {text}" for key, text in self.text.items()]
         return "\n".join(lines).encode(errors="surrogateescape")
 
-    def without_attachments(self) -> "Metadata":
+    def without_attachments(self) -> Metadata:
         """For a picture that has left behind what was stored after it."""
         return replace(self, xmp=self.xmp and without_attachments(self.xmp))
 
-    def upright(self) -> "Metadata":
+    def upright(self) -> Metadata:
         """For pixels that have been turned as the orientation says."""
         if self.orientation == 1:
             return self
@@ -123,11 +123,11 @@ class Metadata:
         block = exif.oriented(1).block() if self.exif else None
         return replace(self, orientation=1, exif=block, xmp=xmp, dpi=dpi, density=density, native=native)
 
-    def stripped(self) -> "Metadata":
+    def stripped(self) -> Metadata:
         exif = None if self.icc else Exif.parse(self.exif).colour_space_only().block()
         return replace(self, exif=exif, xmp=None, iptc=None, text={}, native=self.native.stripped())
 
-    def cropped(self, region: Region) -> "Metadata":
+    def cropped(self, region: Region) -> Metadata:
         """Previews go, since they would show what was cut away."""
         whole, native = Exif.parse(self.exif), self.native.cropped(region)
         exif = whole.cropped(region.width, region.height).block()

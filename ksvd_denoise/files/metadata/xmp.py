@@ -25,7 +25,7 @@ def without_attachments(xmp: bytes) -> bytes:
     """No longer announcing a motion photo's video or a gain map. What is not XML announces nothing."""
     try:
         document = minidom.parseString(xmp.rstrip(b"\0"))
-    except (ExpatError, LookupError, ValueError):
+    except ExpatError, LookupError, ValueError:
         return xmp
     before = document.toxml()
     for element in document.getElementsByTagName("*")[1:]:

@@ -33,7 +33,7 @@ class _Counted:
 
 
 @contextmanager
-def open_video(file: BinaryIO, format: Format, max_pixels: int) -> Iterator["Video"]:
+def open_video(file: BinaryIO, format: Format, max_pixels: int) -> Iterator[Video]:
     """FFmpeg gets an open file and the name of one demuxer, so that it can open nothing else."""
     with ExitStack() as opened:
         with refusing(f"damaged or unsupported {format.name} file"):

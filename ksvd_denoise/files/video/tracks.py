@@ -57,7 +57,7 @@ def _can_copy(source: Stream, format: Format) -> bool:
         with av.open(BytesIO(), "w", format.module) as trial:
             trial.add_stream_from_template(source, opaque=True)
             trial.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return source.type == "attachment"  # which cannot be tried alone
     return True
 

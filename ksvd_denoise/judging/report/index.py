@@ -38,7 +38,7 @@ def entry_in(html: bytes, page: str) -> Entry | None:
     try:
         name, listed, thumbnail = json.loads(unescape(found[1].decode()) if found else "")
         facts = {column: Fact(str(text), str(detail), float(order)) for column, (text, detail, order) in listed.items()}
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return None
     return Entry(str(name), page, facts, str(thumbnail))
 

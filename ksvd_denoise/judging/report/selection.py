@@ -105,7 +105,7 @@ class Selection:
         letters = [self.run.before.axes[place] for place in arranged_order(self.run.before.axes)[: len(counts)]]
         long_ones = [letter for letter, length in zip(letters, self._lengths, strict=True) if length > 1]
         names = [_AXIS_NAMES[it] if long_ones.count(it) < 2 else f"axis {at}" for at, it in enumerate(letters, 1)]
-        return list(map(Axis, names, self._lengths, map(spread, self._lengths, counts)))
+        return list(map(Axis, names, self._lengths, map(spread, self._lengths, counts, strict=True), strict=True))
 
     @cached_property
     def slices(self) -> list[Index]:

@@ -20,7 +20,7 @@ class Stretch:
     gamma: float = 1
 
     @classmethod
-    def fitted(cls, before: np.ndarray, after: np.ndarray) -> "Stretch":
+    def fitted(cls, before: np.ndarray, after: np.ndarray) -> Stretch:
         """The stretch for these finite samples. It spans most of the noise, and ignores a few hot pixels."""
         if before.size == 0:
             return cls()
@@ -59,7 +59,7 @@ class Look(NamedTuple):
     reach: float  # the residual that is white
 
     @classmethod
-    def fitted(cls, before: np.ndarray, after: np.ndarray, is_8_bit: bool) -> "Look":
+    def fitted(cls, before: np.ndarray, after: np.ndarray, is_8_bit: bool) -> Look:
         """For these finite samples. 8-bit ones keep their values, so that the control loses nothing."""
         stretch = Stretch() if is_8_bit else Stretch.fitted(before, after)
         if before.size == 0:

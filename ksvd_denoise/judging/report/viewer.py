@@ -17,7 +17,7 @@ OVERVIEW_QUALITY = 80
 def viewer(selection: Selection) -> str:
     run, layers = selection.run, selection.layers
     left, top = run.cropping.corner or (0, 0)
-    sliders = [*map(_slider, selection.axes, selection.opening), _slider(layers, layers.shown[0])]
+    sliders = [*map(_slider, selection.axes, selection.opening, strict=True), _slider(layers, layers.shown[0])]
     views = [_slice(selection, index, layer) for index in selection.slices for layer in layers.shown]
     views += [_side_view(selection, side, layer) for side in selection.side_views for layer in layers.shown]
     return fill(

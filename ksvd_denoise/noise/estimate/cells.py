@@ -26,7 +26,7 @@ class Cells(NamedTuple):
     brightness: np.ndarray
     weights: np.ndarray  # the share of a whole cell that holds data; 0 where nothing can be read
 
-    def listed(self) -> "Cells":
+    def listed(self) -> Cells:
         """Those that can be read."""
         return Cells(*(field[self.weights > 0] for field in self))
 

@@ -43,7 +43,7 @@ class Context(NamedTuple):
     typical: np.ndarray | float = 0.0  # (planes, scales) levels
 
     @classmethod
-    def of(cls, listed: Cells, jpeg: float, has_curve: bool) -> "Context":
+    def of(cls, listed: Cells, jpeg: float, has_curve: bool) -> Context:
         scene = Scene.of(listed, jpeg, has_curve)
         picks = listed.brightness.argsort(kind="stable")
         picks = picks[np.linspace(0, len(picks) - 1, min(len(picks), _CONTEXT_CELLS)).round().astype(int)]

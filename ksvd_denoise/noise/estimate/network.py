@@ -47,7 +47,7 @@ class Scene(NamedTuple):
     quantiles: np.ndarray  # of a few amplitudes over the cells, which show how even the noise is, and its least
 
     @classmethod
-    def of(cls, listed: Cells, blockiness: float, has_curve: bool) -> "Scene":
+    def of(cls, listed: Cells, blockiness: float, has_curve: bool) -> Scene:
         amplitude = float(median(listed.amplitudes[:, 0, 0]))
         darkest, middle, brightest = quantile(listed.brightness, [0.03, 0.5, 0.97]).tolist()
         contrast, n_cells = brightest - darkest + np.exp(amplitude), float(listed.weights.sum())

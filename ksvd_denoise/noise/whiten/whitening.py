@@ -38,7 +38,7 @@ class Whitening(NamedTuple):
     keeps_sums: bool = False  # when it rounds
 
     @classmethod
-    def fitted(cls, noise: LayerNoise, scale: Scale, slices: Sequence[Cutout], settings: Settings) -> "Whitening":
+    def fitted(cls, noise: LayerNoise, scale: Scale, slices: Sequence[Cutout], settings: Settings) -> Whitening:
         steps: list[Step] = [Amount(settings.amount)] if settings.amount < 1 else []
         evening, patches = evening_steps(noise.curve, slices[0].pixels.shape[2]), spread_patches(slices, 1024)
         if not (noise.sigma and len(patches)):

@@ -123,7 +123,7 @@ class Tab:
 
     def touch(self, *fingers):
         """The steps of each finger, which are taken side by side."""
-        self._act(*map(partial(_pointer, "touch"), ["thumb", "forefinger"], fingers))
+        self._act(*map(partial(_pointer, "touch"), ["thumb", "forefinger"], fingers, strict=False))
 
     def wheel(self, place, down, across=0):
         turn = {"type": "scroll", "x": int(place[0]), "y": int(place[1]), "deltaX": across, "deltaY": down}

@@ -151,7 +151,7 @@ class TiffTags(Native):
         }
 
     @property
-    def _order(self) -> "tifffile.tifffile.ByteOrder":
+    def _order(self) -> tifffile.tifffile.ByteOrder:
         return "<" if self.layout.order == "<" else ">"
 
 
